@@ -1,0 +1,70 @@
+//! Generated code, before it is text.
+
+use crate::poly::{Quasi, Var};
+use crate::scop::{Body, Expr};
+
+/// A statement runs for `count` consecutive values of `var` at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lanes {
+    pub var: Var,
+    pub count: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Directive {
+    #[default]
+    None,
+    /// No iteration depends on another.
+    Independent,
+    /// An OpenMP loop, with its clauses.
+    Parallel(String),
+}
+
+/// `var` runs from `lower` to `upper`, both included.
+#[derive(Clone, Debug)]
+pub struct For {
+    pub var: Var,
+    /// The name that `var` would like.
+    pub hint: String,
+    pub lower: Quasi,
+    pub upper: Quasi,
+    pub step: i64,
+    pub directive: Directive,
+    pub body: Vec<Code>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Code {
+    For(For),
+    If(Quasi, Vec<Code>, Vec<Code>),
+    /// A scope that begins by naming some values.
+    Let(Vec<(Var, String, Quasi)>, Vec<Code>),
+    /// Sets a variable that `Line` has declared.
+    Set(Var, Quasi),
+    /// With `certain` false, some of its accesses may not happen.
+    Run { body: Body, lanes: Option<Lanes>, certain: bool },
+    /// Declares a register with its first value.
+    Declare { register: Expr, value: Expr, lanes: Option<Lanes> },
+    Line(String),
+}
+
+impl Code {
+    pub fn run(body: Body) -> Code {
+        Code::Run { body, lanes: None, certain: false }
+    }
+
+    pub fn simple_loop(var: Var, hint: &str, (lower, upper): (Quasi, Quasi), body: Vec<Code>) -> Code {
+        Code::For(For { var, hint: hint.to_owned(), lower, upper, step: 1, directive: Directive::None, body })
+    }
+
+    /// The number of statements.
+    pub fn size(list: &[Code]) -> usize {
+        let size = |code: &Code| match code {
+            Code::For(found) => Code::size(&found.body),
+            Code::If(_, then, otherwise) => Code::size(then) + Code::size(otherwise),
+            Code::Let(_, body) => Code::size(body),
+            _ => 1,
+        };
+        list.iter().map(size).sum()
+    }
+}

@@ -1,0 +1,315 @@
+//! Turns isl's loops into code, unrolling and jamming the marked ones.
+//!
+//! An unrolled loop's copies are merged into each loop, branch and sequence inside it for as long as
+//! the dependences that it carries allow. Where they do not, the copies run one after another, so the
+//! result is always right. Where an inner loop's bounds differ between copies, the common range is
+//! merged, and each copy runs its own start and end.
+
+use std::collections::BTreeSet;
+
+use super::buffer::Buffer;
+use super::code::{Code, Directive, For, Lanes};
+use super::names::Names;
+use super::promote::promote;
+use super::scan::instance;
+use super::vector;
+use crate::diagnostic::{Error, Result};
+use crate::isl::Ast;
+use crate::poly::{Atom, Op, Quasi, Var};
+use crate::schedule::{Carried, Legal, Marks, PieceId};
+use crate::scop::{Array, Body};
+
+/// The most statements that a region's code may have, which bounds its compile time.
+const SIZE_LIMIT: usize = 6000;
+
+/// An unrolled loop around the code being made. `var` has the value of its first iteration.
+#[derive(Clone, Copy)]
+struct Group {
+    var: Var,
+    depth: usize,
+    copies: i64,
+    lanes: i64,
+}
+
+impl Group {
+    fn last(&self) -> i64 {
+        self.copies * self.lanes - 1
+    }
+}
+
+#[derive(Clone, Default)]
+struct Context {
+    groups: Vec<Group>,
+    /// Loops whose iterations run one at a time here, each with its offset from the first.
+    offsets: Vec<(Var, Quasi)>,
+    /// Whether marks on the loops inside are ignored, as they are in short remainders.
+    plain: bool,
+    registers: bool,
+}
+
+impl Context {
+    fn map(&self, value: &Quasi) -> Quasi {
+        value.substitute(&|var| self.offsets.iter().find(|offset| offset.0 == var).map(|offset| offset.1.clone() + var))
+    }
+
+    fn varies(&self, value: &Quasi) -> bool {
+        self.groups.iter().any(|group| value.mentions(group.var))
+    }
+
+    /// The greatest or least of `value` over all copies, if it is linear in them.
+    fn corner(&self, value: &Quasi, greatest: bool) -> Option<Quasi> {
+        let shift = |group: &Group| {
+            let factor = value.coefficient(group.var);
+            let linear = !value.clone().plus(-factor, &group.var.into()).mentions(group.var);
+            linear.then_some(if (factor > 0) == greatest { factor * group.last() } else { 0 })
+        };
+        Some(value.clone() + self.groups.iter().map(shift).sum::<Option<i64>>()?)
+    }
+
+    /// The tightest of a bound over all copies. `op` is `Max` for a lower bound.
+    fn common(&self, bound: &Quasi, op: Op) -> Option<Quasi> {
+        Some(Quasi::apply(op, bound.operands(op).iter().map(|part| self.corner(part, op == Op::Max)).collect::<Option<_>>()?))
+    }
+
+    /// The condition that `test` holds in every copy.
+    fn everywhere(&self, test: &Quasi) -> Option<Quasi> {
+        let part = |part: Quasi| match part.as_atom() {
+            _ if !self.varies(&part) => Some(part),
+            Some(Atom::Apply(Op::NonNegative, value)) => Some(Quasi::apply(Op::NonNegative, vec![self.corner(value.first()?, false)?])),
+            _ => None,
+        };
+        Some(Quasi::apply(Op::And, test.operands(Op::And).into_iter().map(part).collect::<Option<_>>()?))
+    }
+}
+
+/// The sets of isl's tree are the schedule's pieces, then each buffer's filling and emptying.
+pub struct Jammer<'a, 'n> {
+    pub legal: &'a Legal<'a>,
+    pub arrays: &'a [Array],
+    pub buffers: &'a [Buffer],
+    pub names: &'a mut Names<'n>,
+    pub size: usize,
+}
+
+fn sets(list: &[Ast], found: &mut BTreeSet<usize>) {
+    for ast in list {
+        match ast {
+            Ast::For { body, .. } => sets(body, found),
+            Ast::If { then, otherwise, .. } => [then, otherwise].into_iter().for_each(|branch| sets(branch, found)),
+            Ast::Visit { set, .. } => _ = found.insert(*set),
+        }
+    }
+}
+
+fn has_loop(list: &[Ast]) -> bool {
+    list.iter().any(|ast| match ast {
+        Ast::If { then, otherwise, .. } => has_loop(then) || has_loop(otherwise),
+        other => matches!(other, Ast::For { .. }),
+    })
+}
+
+impl Jammer<'_, '_> {
+    pub fn lower(&mut self, list: &[Ast]) -> Result<Vec<Code>> {
+        self.list(list, &Context::default())
+    }
+
+    /// The pieces in `list`, and whether it also fills or empties a buffer.
+    fn pieces(&self, list: &[Ast]) -> (Vec<PieceId>, bool) {
+        let mut found = BTreeSet::new();
+        sets(list, &mut found);
+        let transfers = found.split_off(&self.legal.schedule().pieces.len());
+        (found.into_iter().map(PieceId).collect(), !transfers.is_empty())
+    }
+
+    /// Whether a dependence between copies, from one of `sources` to one of `targets`, passes `test`.
+    fn between_copies(&self, context: &Context, sources: &[PieceId], targets: &[PieceId], test: impl Fn(&Carried) -> bool) -> bool {
+        let found = |depth, a, b| self.legal.carried(depth, a, b).is_some_and(|carried| carried.near && test(carried));
+        context.groups.iter().any(|group| sources.iter().any(|&a| targets.iter().any(|&b| found(group.depth, a, b))))
+    }
+
+    fn list(&mut self, list: &[Ast], context: &Context) -> Result<Vec<Code>> {
+        let mut code = Vec::new();
+        let mut rest = list;
+        while !rest.is_empty() {
+            // The shortest head that nothing after it has to precede.
+            let is_closed = |&end: &usize| context.groups.is_empty() || !self.between_copies(context, &self.pieces(&rest[end..]).0, &self.pieces(&rest[..end]).0, |_| true);
+            let (head, tail) = rest.split_at((1..rest.len()).find(is_closed).unwrap_or(rest.len()));
+            code.extend(if let [only] = head { self.node(only, context)? } else { self.in_turn(head, context)? });
+            rest = tail;
+        }
+        Ok(code)
+    }
+
+    /// Runs `list` for one copy after another.
+    fn in_turn(&mut self, list: &[Ast], context: &Context) -> Result<Vec<Code>> {
+        if has_loop(list) || context.groups.iter().any(|group| group.lanes > 1) {
+            return self.each_copy(context, |jammer, single| jammer.list(list, single));
+        }
+        let copies = copies(context, true).into_iter().map(|single| self.list(list, &single));
+        Ok(copies.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Loops over the copies around what `make` makes for one.
+    fn each_copy(&mut self, context: &Context, make: impl FnOnce(&mut Self, &Context) -> Result<Vec<Code>>) -> Result<Vec<Code>> {
+        let counters: Vec<_> = context.groups.iter().map(|group| (*group, self.names.temporary())).collect();
+        let offsets = context.offsets.iter().cloned().chain(counters.iter().map(|(group, counter)| (group.var, Quasi::from(*counter))));
+        let body = make(self, &Context { groups: Vec::new(), offsets: offsets.collect(), plain: true, registers: context.registers })?;
+        Ok(counters.iter().rev().fold(body, |body, (group, counter)| vec![Code::simple_loop(*counter, "u", (0.into(), group.last().into()), body)]))
+    }
+
+    fn node(&mut self, ast: &Ast, context: &Context) -> Result<Vec<Code>> {
+        let alone = std::slice::from_ref(ast);
+        match ast {
+            Ast::Visit { set, point } => match set.checked_sub(self.legal.schedule().pieces.len()) {
+                None => self.statement(ast, PieceId(*set), point, context),
+                Some(transfer) => {
+                    let now: Vec<_> = point.iter().map(|value| context.map(value)).collect();
+                    Ok(self.buffers[transfer / 2].transfer(self.arrays, &now, transfer % 2 == 1))
+                }
+            },
+            Ast::If { test, then, otherwise } => {
+                let test = context.map(test);
+                match context.everywhere(&test) {
+                    _ if !context.varies(&test) => Ok(vec![Code::If(test, self.list(then, context)?, self.list(otherwise, context)?)]),
+                    Some(always) => Ok(vec![Code::If(always, self.list(then, context)?, self.each_copy(context, |jammer, single| jammer.node(ast, single))?)]),
+                    None => self.in_turn(alone, context),
+                }
+            }
+            Ast::For { .. } => self.merged_loop(ast, context),
+        }
+    }
+
+    fn merged_loop(&mut self, ast: &Ast, context: &Context) -> Result<Vec<Code>> {
+        let Ast::For { var, lower, upper, step, body } = ast else { return Ok(Vec::new()) };
+        let (own_lower, own_upper) = (context.map(lower), context.map(upper));
+        let (varying_start, varying_end) = (context.varies(&own_lower), context.varies(&own_upper));
+        let (pieces, depth) = (self.pieces(body).0, if let Var::Time(depth) = *var { depth } else { usize::MAX });
+        let unknown = pieces.iter().any(|&piece| self.legal.schedule()[piece].depth() <= depth);
+        let blocked = self.between_copies(context, &pieces, &pieces, |carried| unknown || carried.backward.contains(&depth));
+        let range = context.common(&own_lower, Op::Max).zip(context.common(&own_upper, Op::Min));
+        let Some(range) = range.filter(|_| !blocked && (*step == 1 || !(varying_start || varying_end))) else {
+            return self.in_turn(std::slice::from_ref(ast), context);
+        };
+        if !varying_start && !varying_end {
+            return self.tiers(ast, range, context);
+        }
+        let (first, last, hint) = (self.names.temporary(), self.names.temporary(), self.hint(&pieces, depth));
+        let mut code = Vec::new();
+        if varying_start {
+            code.extend(self.each_copy(context, |jammer, single| {
+                jammer.tiers(ast, (single.map(lower), Quasi::apply(Op::Min, vec![single.map(upper), Quasi::from(first) - 1])), single)
+            })?);
+        }
+        code.extend(self.tiers(ast, (first.into(), last.into()), context)?);
+        if varying_end {
+            code.extend(self.each_copy(context, |jammer, single| jammer.tiers(ast, (Quasi::from(last) + 1, single.map(upper)), single))?);
+        }
+        let end = Quasi::apply(Op::Max, vec![range.1, Quasi::from(first) - 1]);
+        Ok(vec![Code::Let(vec![(first, format!("{hint}_from"), range.0), (last, format!("{hint}_to"), end)], code)])
+    }
+
+    /// The loop over `range`: first in its widest form, then in narrower ones for what is left.
+    fn tiers(&mut self, ast: &Ast, range: (Quasi, Quasi), context: &Context) -> Result<Vec<Code>> {
+        let Ast::For { var, step, body, .. } = ast else { return Ok(Vec::new()) };
+        let ((pieces, transfers), depth) = (self.pieces(body), if let Var::Time(depth) = *var { depth } else { usize::MAX });
+        let level = pieces.first().and_then(|&piece| self.legal.schedule()[piece].levels.get(depth));
+        let marks = level.map_or_else(Marks::default, |level| level.marks.clone());
+        let has_vector = context.groups.iter().any(|group| group.lanes > 1);
+        let widths = if context.plain || transfers || *step != 1 { vec![(1, 1)] } else { widths(marks.unroll, if has_vector { 1 } else { marks.lanes }) };
+        let hint = self.hint(&pieces, depth);
+        let (mut values, mut code, (mut lower, mut upper)) = (Vec::new(), Vec::new(), range);
+        if widths.len() > 1 {
+            let (first, last) = (self.names.temporary(), self.names.temporary());
+            values.push((first, format!("{hint}_from"), lower));
+            values.push((last, format!("{hint}_to"), Quasi::apply(Op::Max, vec![upper, Quasi::from(first) - 1])));
+            (lower, upper) = (first.into(), last.into());
+        }
+        for (copies, lanes) in widths {
+            let (width, start) = (copies * lanes, lower.clone());
+            let mut inner = Context { registers: context.registers || marks.registers || marks.window() > 1, ..context.clone() };
+            let mut end = upper.clone();
+            if width > 1 {
+                inner.groups.push(Group { var: *var, depth, copies, lanes });
+                let rest = self.names.temporary();
+                values.push((rest, format!("{hint}_rest"), upper.clone() + 1 - Quasi::apply(Op::Remainder(width), vec![upper.clone() + 1 - &start])));
+                (lower, end) = (rest.into(), Quasi::from(rest) - 1);
+            }
+            let mut body_code = self.list(body, &inner)?;
+            let mut directive = Directive::None;
+            if let Some(clauses) = marks.parallel.as_ref().filter(|_| context.groups.is_empty()) {
+                directive = Directive::Parallel(clauses.clone());
+                body_code.splice(0..0, self.private_buffers(&pieces, depth));
+            } else if !has_loop(body) && !transfers && inner.groups.is_empty() && self.legal.is_parallel(depth, &pieces) {
+                directive = Directive::Independent;
+            }
+            let found = For { var: *var, hint: hint.clone(), lower: start, upper: end, step: step * width, directive, body: body_code };
+            code.extend(if inner.registers { promote(found, self.legal.scop(), self.arrays, self.names) } else { vec![Code::For(found)] });
+        }
+        Ok(if values.is_empty() { code } else { vec![Code::Let(values, code)] })
+    }
+
+    /// Each thread declares the buffers that are filled inside its loop.
+    fn private_buffers(&self, pieces: &[PieceId], depth: usize) -> Vec<Code> {
+        let inside = self.buffers.iter().filter(|buffer| buffer.depth > depth && buffer.pieces.iter().any(|piece| pieces.contains(piece)));
+        inside.flat_map(|buffer| super::region::declare_buffer(buffer, self.arrays, self.names)).map(Code::Line).collect()
+    }
+
+    fn statement(&mut self, ast: &Ast, piece: PieceId, point: &[Quasi], context: &Context) -> Result<Vec<Code>> {
+        let id = self.legal.schedule()[piece].statement;
+        let statement = &self.legal.scop()[id];
+        let mut body = statement.body.clone();
+        self.buffers.iter().rev().filter(|buffer| buffer.pieces.contains(&piece)).for_each(|buffer| buffer.redirect(id, &mut body));
+        let group = context.groups.iter().find(|group| group.lanes > 1);
+        let lanes = group.map(|group| Lanes { var: group.var, count: group.lanes });
+        if let Some(group) = group {
+            let in_step = |carried: &Carried| carried.beyond_anti || (carried.in_step && !matches!(body, Body::Expr(_)));
+            if self.legal.carried(group.depth, piece, piece).is_some_and(in_step) || !vector::is_possible(&instance(&body, point), group.var) {
+                return self.in_turn(std::slice::from_ref(ast), context);
+            }
+        }
+        let certain = statement.accesses.iter().all(|access| access.certain && access.cases.iter().map(|case| &case.domain).eq(&statement.domain));
+        let run = |single: Context| Code::Run { body: instance(&body, &point.iter().map(|value| single.map(value)).collect::<Vec<_>>()), lanes, certain };
+        let code: Vec<_> = copies(context, false).into_iter().map(run).collect();
+        self.size += code.len();
+        if self.size > SIZE_LIMIT {
+            return Err(Error::too_hard(format!("the code would have more than {SIZE_LIMIT} statements")).remedy("unroll less, or use a simpler schedule"));
+        }
+        Ok(code)
+    }
+
+    /// A name for a loop: that of the counter it runs over, doubled for a loop over tiles.
+    fn hint(&self, pieces: &[PieceId], depth: usize) -> String {
+        let name = |&piece: &PieceId| {
+            let piece = &self.legal.schedule()[piece];
+            let counter = |value: &Quasi| match value.as_atom() {
+                Some(&Atom::Var(Var::Counter(at))) => Some(self.legal.scop()[piece.statement].loops[at].counter.clone()),
+                _ => None,
+            };
+            let value = &piece.levels.get(depth)?.value;
+            match value.as_atom() {
+                Some(Atom::Apply(_, operands)) => counter(operands.first()?).map(|name| if name.len() == 1 { name.repeat(2) } else { name + "_tile" }),
+                _ => counter(value),
+            }
+        };
+        pieces.iter().find_map(name).unwrap_or_else(|| format!("t{}", depth.min(99)))
+    }
+}
+
+/// The numbers of copies and of lanes of each form of a loop, the widest first.
+fn widths(unroll: i64, lanes: i64) -> Vec<(i64, i64)> {
+    let mut widths = vec![(unroll, lanes)];
+    widths.extend((lanes == 1 && unroll >= 6).then_some((2, 1)));
+    widths.extend([(1, lanes), (1, if lanes >= 8 { lanes / 2 } else { 1 }), (1, 1)]);
+    widths.dedup();
+    widths
+}
+
+/// A context for each copy, in order. Unless `each_lane`, a vector is one copy.
+fn copies(context: &Context, each_lane: bool) -> Vec<Context> {
+    let single = Context { groups: Vec::new(), plain: true, ..context.clone() };
+    context.groups.iter().fold(vec![single], |all, group| {
+        let offsets = || (0..=group.last()).step_by(if each_lane { 1 } else { group.lanes as usize });
+        let shifted = |single: &Context, offset: i64| Context { offsets: [single.offsets.clone(), vec![(group.var, offset.into())]].concat(), ..single.clone() };
+        all.iter().flat_map(|single| offsets().map(move |offset| shifted(single, offset))).collect()
+    })
+}

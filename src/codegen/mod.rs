@@ -1,0 +1,20 @@
+//! From a legal schedule to C.
+//!
+//! isl turns the schedule into loops (`scan`). Those are unrolled and jammed (`jam`), elements move
+//! into variables (`promote`), and the result is printed (`print`, `vector`). `region` puts the entry
+//! test (`guard`, `overlap`) in front, with the user's own text as the other branch.
+
+mod buffer;
+mod code;
+mod guard;
+mod jam;
+mod names;
+mod overlap;
+mod print;
+mod promote;
+mod region;
+mod scan;
+mod vector;
+
+pub use region::{Generated, generate, splice};
+pub use scan::scan_elements;

@@ -1,0 +1,200 @@
+//! The part of the guard that keeps written memory apart from everything else.
+
+use super::code::Code;
+use super::guard::{Extent, conjunction, subscripts};
+use super::print::Printer;
+use super::scan::{Leaf, instance, plain, scan};
+use crate::diagnostic::Result;
+use crate::isl::Set;
+use crate::poly::{Op, Polyhedron, Quasi, Var};
+use crate::scop::{Array, ArrayId, Body, Expr, Kind, Scalar, Scop, Subscript};
+
+const ADDRESS: &str = "__UINTPTR_TYPE__";
+
+/// The arrays that lie in one object, behind one pointer, or behind the pointers of one table.
+struct Block<'a> {
+    array: &'a Array,
+    members: Vec<(ArrayId, &'a Extent)>,
+    written: bool,
+    /// The subscripts before the last pointer, if they can differ.
+    rows: Option<Set>,
+}
+
+impl Block<'_> {
+    fn is_object(&self) -> bool {
+        self.array.last_pointer().is_none()
+    }
+
+    fn row_dimensions(&self) -> usize {
+        self.array.last_pointer().map_or(0, |at| self.array.dimensions_of(at).start)
+    }
+
+    /// C for the pointer, given the subscripts before it.
+    fn pointer(&self, printer: &Printer, row: &[Quasi]) -> String {
+        self.array.spell(self.array.last_pointer().unwrap_or(0), &|at| {
+            let terms = row[self.array.dimensions_of(at)].iter().zip(self.array.path[at].strides());
+            printer.names.show(&terms.fold(Quasi::default(), |sum, (value, stride)| sum + Quasi::apply(Op::Product, vec![value.clone(), stride.clone()])))
+        })
+    }
+}
+
+fn blocks<'a>(scop: &'a Scop, extents: &'a [(ArrayId, Extent)], known: &Set) -> Result<Vec<Block<'a>>> {
+    let mut blocks: Vec<Block> = Vec::new();
+    for (id, extent) in extents.iter().filter(|(id, _)| !scop[*id].is_private() && !scop[*id].unbounded) {
+        let (array, before) = (&scop[*id], ..scop[*id].last_pointer().unwrap_or(0));
+        let at = blocks.iter().position(|block| block.array.is_sibling(array) && block.array.path[before] == array.path[before]).unwrap_or_else(|| {
+            blocks.push(Block { array, members: Vec::new(), written: false, rows: None });
+            blocks.len() - 1
+        });
+        blocks[at].members.push((*id, extent));
+        blocks[at].written |= scop.is_written(*id);
+    }
+    for block in &mut blocks {
+        let dimensions = 0..block.row_dimensions();
+        let rows = block.members.iter().fold(Set::empty(), |all, (id, _)| all.union(&subscripts(scop, *id, dimensions.clone()))).intersect(known);
+        let first = dimensions.fold(Polyhedron::default(), |first, at| first.with_equality(Var::Temporary(at).into()));
+        block.rows = (!rows.is_subset(&Set::of(&[first]))?).then_some(rows);
+    }
+    Ok(blocks)
+}
+
+/// The least and greatest offset from the block's pointer. Computed subscripts are inspected here.
+fn offsets(printer: &mut Printer, scop: &Scop, block: &Block, known: &Set) -> Result<(Quasi, Quasi)> {
+    let step = block.array.last_pointer().unwrap_or(0);
+    let mut computed = Vec::new();
+    for statement in scop.statements.iter().chain(&scop.epilogue).chain(&scop.entry) {
+        for reference in statement.body.references().into_iter().filter(|reference| block.members.iter().any(|member| member.0 == reference.array)) {
+            if let Subscript::Computed(index) = &reference.subscripts[scop[reference.array].dimensions_of(step).end - 1] {
+                computed.push((&statement.accesses[reference.access], &**index));
+            }
+        }
+    }
+    let several = block.members.len() > 1 || !computed.is_empty();
+    let (none, mut least, mut greatest) = (Quasi::from(1 << 50), Vec::new(), Vec::new());
+    for (_, extent) in &block.members {
+        if let Some((low, high)) = &extent.offsets[step] {
+            let unless_unused = |value: &Quasi, other: Quasi| if several { Quasi::apply(Op::Select, vec![extent.used.clone(), value.clone(), other]) } else { value.clone() };
+            least.push(unless_unused(low, none.clone()));
+            greatest.push(unless_unused(high, -none.clone()));
+        }
+    }
+    if least.is_empty() {
+        (least, greatest) = (vec![none.clone()], vec![-none]);
+    }
+    let (least, greatest) = (Quasi::apply(Op::Min, least), Quasi::apply(Op::Max, greatest));
+    if computed.is_empty() {
+        return Ok((least, greatest));
+    }
+    let vars = [printer.names.temporary(), printer.names.temporary()];
+    let [low, high] = [(vars[0], "least"), (vars[1], "greatest")].map(|(var, hint)| printer.names.bind(var, &format!("{}_{hint}", block.array.name), false));
+    printer.line(format!("long {low} = {}, {high} = {};", printer.names.show(&least), printer.names.show(&greatest)));
+    for (access, index) in computed {
+        let mut vars = Vec::new();
+        index.clone().change(&mut |expr| expr.indices_mut().iter().for_each(|value| value.collect_vars(&mut vars)));
+        vars.retain(|var| matches!(var, Var::Counter(_)));
+        vars.sort();
+        let domain = Set::of(&access.cases.iter().map(|case| case.domain.clone()).collect::<Vec<_>>());
+        let domain = domain.without(|var| matches!(var, Var::Counter(_)) && !vars.contains(&var));
+        let text = |text: &str| Expr::new(Kind::Text(text.to_owned()), Vec::new(), Scalar::Long);
+        let widen = Expr::new(Kind::Call(format!("{}widen", printer.names.prefix)), vec![text(&low), text(&high), index.clone()], Scalar::Long);
+        let renumber = |var| vars.iter().position(|&own| own == var).map(|at| Var::Counter(at).into());
+        let body = Body::Expr(widen).map_indices(&|value| value.substitute(&renumber));
+        let loops = scan(&[Leaf::of(&domain, &vars)?], known, |_| printer.names.temporary())?;
+        printer.block(&plain(&loops, &Quasi::clone, &mut |_, point| Code::run(instance(&body, &point))));
+    }
+    Ok((vars[0].into(), vars[1].into()))
+}
+
+/// C for the first address of the block, and for the one after its last.
+fn span(printer: &Printer, block: &Block, row: &[Quasi], (least, greatest): &(Quasi, Quasi)) -> [String; 2] {
+    let (pointer, prefix) = (block.pointer(printer, row), &printer.names.prefix);
+    if block.is_object() {
+        return [0, 1].map(|at| format!("{prefix}address(&{pointer}, {at})"));
+    }
+    let mut used = Quasi::apply(Op::Or, block.members.iter().map(|member| member.1.used.clone()).collect());
+    if least.mentions_any(&|var| matches!(var, Var::Temporary(_))) {
+        used = least.at_most(greatest);
+    }
+    [least.clone(), greatest.clone() + 1].map(|offset| {
+        let address = format!("{prefix}address({pointer}, {})", printer.names.show(&offset));
+        if used == 1.into() { address } else { format!("{} ? {address} : 0", printer.names.operand(&used)) }
+    })
+}
+
+pub fn print(printer: &mut Printer, scop: &Scop, flag: &str, extents: &[(ArrayId, Extent)], known: &Set) -> Result<()> {
+    let mut blocks = blocks(scop, extents, known)?;
+    let may_overlap = |a: &Block, b: &Block| (a.written || b.written) && !(a.is_object() && b.is_object());
+    let matters = |at: usize| (blocks[at].written && blocks[at].rows.is_some()) || (0..blocks.len()).any(|other| other != at && may_overlap(&blocks[at], &blocks[other]));
+    let mut matters = (0..blocks.len()).map(matters).collect::<Vec<_>>().into_iter();
+    blocks.retain(|_| matters.next() == Some(true));
+    if blocks.is_empty() {
+        return Ok(());
+    }
+    printer.braces(&format!("if ({flag})"), |printer| {
+        let ranges = blocks.iter().map(|block| if block.is_object() { Ok(Default::default()) } else { offsets(printer, scop, block, known) });
+        let ranges = ranges.collect::<Result<Vec<_>>>()?;
+        if blocks.iter().any(|block| block.rows.is_some()) {
+            return sort_and_sweep(printer, flag, &blocks, &ranges, known);
+        }
+        let mut names = Vec::new();
+        for (block, range) in blocks.iter().zip(&ranges) {
+            let [start, end] = span(printer, block, &vec![0.into(); block.row_dimensions()], range);
+            let own = ["start", "end"].map(|hint| printer.names.fresh(&format!("{}_{hint}", block.array.name)));
+            printer.line(format!("const {ADDRESS} {} = {start}, {} = {end};", own[0], own[1]));
+            names.push(own);
+        }
+        let pairs = (0..blocks.len()).flat_map(|a| (a + 1..blocks.len()).map(move |b| (a, b))).filter(|&(a, b)| may_overlap(&blocks[a], &blocks[b]));
+        let tests: Vec<_> = pairs.map(|(a, b)| format!("({} <= {} || {} <= {})", names[a][1], names[b][0], names[b][1], names[a][0])).collect();
+        conjunction(printer, &format!("{flag} ="), &tests);
+        Ok(())
+    })
+}
+
+/// Rows from a table of pointers can lie anywhere. The first pass counts them and the second lists
+/// them; a Shell sort by address then brings any overlap to light.
+fn sort_and_sweep(printer: &mut Printer, flag: &str, blocks: &[Block], ranges: &[(Quasi, Quasi)], known: &Set) -> Result<()> {
+    let p = printer.names.prefix.clone();
+    printer.line(format!("struct {p}span {{ {ADDRESS} {p}start, {p}end; int {p}written; }} *{p}spans = 0, {p}one;"));
+    printer.line(format!("long {p}count = 0;"));
+    printer.braces(&format!("for (int {p}pass = 0; {p}pass < 2 && {flag}; {p}pass++)"), |printer| {
+        printer.line(format!("{p}count = 0;"));
+        for (block, range) in blocks.iter().zip(ranges) {
+            let vars: Vec<_> = (0..block.row_dimensions()).map(|_| printer.names.temporary()).collect();
+            let names: Vec<_> = vars.iter().map(|&var| printer.names.bind(var, "row", false)).collect();
+            let row: Vec<_> = vars.iter().map(|&var| if block.rows.is_some() { var.into() } else { 0.into() }).collect();
+            let [start, end] = span(printer, block, &row, range);
+            let list = format!("if ({p}spans) {p}spans[{p}count] = (struct {p}span){{{start}, {end}, {}}};", u8::from(block.written));
+            let record = [Code::Line(list), Code::Line(format!("{p}count++;"))];
+            let Some(rows) = &block.rows else {
+                printer.block(&record);
+                continue;
+            };
+            printer.line(format!("long {};", names.join(", ")));
+            let loops = scan(&[Leaf::of(rows, &(0..vars.len()).map(Var::Temporary).collect::<Vec<_>>())?], known, |_| printer.names.temporary())?;
+            let mut visit = |_, point: Vec<Quasi>| Code::Let(Vec::new(), vars.iter().zip(point).map(|(&var, value)| Code::Set(var, value)).chain(record.clone()).collect());
+            printer.block(&plain(&loops, &Quasi::clone, &mut visit));
+        }
+        printer.line(format!("if (!{p}spans) {flag} = ({p}spans = __builtin_malloc(({p}count + 1) * sizeof {p}one)) != 0;"));
+        Ok::<_, crate::diagnostic::Error>(())
+    })?;
+    let sweep = "\
+for (long @gap = @count; FLAG && @gap > 1;) {
+  @gap = @gap < 5 ? 1 : @gap * 5 / 11;
+  for (long @next = @gap, @hole; @next < @count; @next++) {
+    @one = @spans[@next];
+    for (@hole = @next; @hole >= @gap && @spans[@hole - @gap].@start > @one.@start; @hole -= @gap)
+      @spans[@hole] = @spans[@hole - @gap];
+    @spans[@hole] = @one;
+  }
+}
+__UINTPTR_TYPE__ @reach[2] = {0, 0}; /* how far written memory, and any memory, extends so far */
+for (long @next = 0; FLAG && @next < @count; @next++) {
+  @one = @spans[@next];
+  FLAG = @one.@start >= @reach[@one.@written] || @one.@start == @one.@end;
+  if (@one.@written && @one.@end > @reach[0]) @reach[0] = @one.@end;
+  if (@one.@end > @reach[1]) @reach[1] = @one.@end;
+}
+__builtin_free(@spans);";
+    sweep.lines().for_each(|line| printer.line(line.replace('@', &p).replace("FLAG", flag)));
+    Ok(())
+}

@@ -1,0 +1,272 @@
+//! The text that replaces a region, and the file that holds it.
+
+use std::collections::BTreeSet;
+
+use super::buffer::Buffer;
+use super::code::Code;
+use super::jam::Jammer;
+use super::names::Names;
+use super::print::Printer;
+use super::scan::{Leaf, instance, plain, scan};
+use super::{guard, vector};
+use crate::deps::last_instances;
+use crate::diagnostic::Result;
+use crate::isl::Set;
+use crate::poly::{Quasi, Var};
+use crate::schedule::{Legal, PieceId, Schedule};
+use crate::scop::{Array, Home, Scop, Value};
+
+/// An expanded array or a buffer of more bytes than this makes the original loops run.
+const HEAP_LIMIT: &str = "4e9";
+
+/// The macros that generated code may use. `@` is the prefix. Each one follows those that use it.
+const MACROS: [(&str, &str); 12] = [
+    ("widen", "(low, high, value) (low = @min(low, (long)(value)), high = @max(high, (long)(value)))"),
+    ("min", "(a, b) ((a) < (b) ? (a) : (b))"),
+    ("max", "(a, b) ((a) > (b) ? (a) : (b))"),
+    ("floor", "(a, b) (((a) < 0 ? (a) - (b) + 1 : (a)) / (b))"),
+    ("blend", "(mask, a, b) (((mask) & (a)) | (~(mask) & (b)))"),
+    ("address", "(p, i) ((__UINTPTR_TYPE__)(p) + (__UINTPTR_TYPE__)(i) * sizeof *(p))"),
+    ("length", "(row) (long)(sizeof(row) / sizeof((row)[0]))"),
+    ("constant", "(x, type) (@is(x, type) && 3L * x * 3 + 1 == 9L * (x) + 1)"),
+    ("is", "(x, type) __builtin_types_compatible_p(__typeof__(x), type)"),
+    ("same", "(a, b) !__builtin_strcmp(@text(a), @text(b))"),
+    ("text", "(x) #x"),
+    ("independent", ""),
+];
+
+/// The code for one region.
+#[derive(Clone, Debug)]
+pub struct Generated {
+    /// The lines before and after the user's own statements.
+    before: Vec<String>,
+    after: Vec<String>,
+    /// The number of statements in the generated loops.
+    pub size: usize,
+}
+
+impl Generated {
+    /// The code with `original` as its fallback.
+    pub fn around(&self, original: &str) -> String {
+        format!("{}\n{original}\n{}", self.before.join("\n"), self.after.join("\n"))
+    }
+}
+
+fn plan_buffers(legal: &Legal, pieces: &[PieceId], depth: usize, printer: &mut Printer, buffers: &mut Vec<Buffer>) -> Result<()> {
+    for child in legal.schedule().children(pieces, depth) {
+        let Some(level) = legal.schedule()[child[0]].levels.get(depth) else { continue };
+        for copy in &level.marks.copies {
+            buffers.push(Buffer::plan(legal, copy, (child, depth), &mut printer.arrays, &mut printer.names)?);
+        }
+        plan_buffers(legal, child, depth + 1, printer, buffers)?;
+    }
+    Ok(())
+}
+
+/// The pieces, then two leaves for each buffer: just before its loop, and just after.
+fn leaves(legal: &Legal, buffers: &[Buffer]) -> Result<Vec<Leaf>> {
+    let (scop, spacing) = (legal.scop(), 2 * buffers.len() as i64 + 1);
+    let leaf = |piece: &crate::schedule::Piece| Leaf {
+        domain: piece.domain(scop),
+        dimensions: scop[piece.statement].depth(),
+        levels: piece.levels.iter().map(|level| level.value.clone()).collect(),
+        positions: piece.positions.iter().map(|position| position * spacing).collect(),
+    };
+    let mut leaves: Vec<_> = legal.schedule().pieces.iter().map(leaf).collect();
+    for (buffer, number) in buffers.iter().zip(1..) {
+        let times: Vec<_> = (0..buffer.depth).map(Var::Time).collect();
+        for (side, set) in [(-number, buffer.times.clone()), (number, if buffer.is_written() { buffer.times.clone() } else { Set::empty() })] {
+            let mut positions = leaves[buffer.pieces[0].0].positions[..=buffer.depth].to_vec();
+            positions[buffer.depth] += side;
+            leaves.push(Leaf { positions, ..Leaf::of(&set, &times)? });
+        }
+    }
+    Ok(leaves)
+}
+
+/// The last instances of the epilogue's assignments, in the source's order.
+fn epilogue(scop: &Scop, known: &Set, names: &mut Names) -> Result<Vec<Code>> {
+    let mut statements = scop.epilogue.clone();
+    statements.sort_by_key(|statement| statement.rank);
+    let scop = Scop { statements, ..scop.clone() };
+    let mut leaves = Vec::new();
+    for (statement, piece) in scop.statements.iter().zip(Schedule::original(&scop).pieces) {
+        let levels = piece.levels.into_iter().map(|level| level.value).collect();
+        leaves.push(Leaf { domain: last_instances(statement).intersect(known).pieces()?, dimensions: statement.depth(), levels, positions: piece.positions });
+    }
+    let loops = scan(&leaves, known, |_| names.temporary())?;
+    Ok(plain(&loops, &Quasi::clone, &mut |set, point| Code::run(instance(&scop.statements[set].body, &point))))
+}
+
+fn declare_local(array: &Array) -> Option<String> {
+    let Home::Inside { specifiers, suffix } = &array.home else { return None };
+    Some(format!("{specifiers} {}{suffix} __attribute__((unused)){};", array.name, if suffix.is_empty() { " = 0" } else { "" }))
+}
+
+pub fn declare_buffer(buffer: &Buffer, arrays: &[Array], names: &Names) -> Vec<String> {
+    let origins = buffer.origins.iter().map(|origin| format!("long {} = 0;", names.of(origin.0)));
+    declare_local(&arrays[buffer.id.0]).into_iter().chain(origins).collect()
+}
+
+/// Allocates the heap arrays, aligned for vectors, and returns the names to free.
+fn allocate(printer: &mut Printer, flag: &str) -> Vec<String> {
+    let mut allocated = Vec::new();
+    for array in printer.arrays.clone() {
+        let Home::Heap { specifiers, extents } = &array.home else { continue };
+        let (name, memory) = (&array.name, printer.names.fresh(&format!("{}_memory", array.name)));
+        let count: Vec<_> = extents.iter().map(|extent| printer.names.operand(extent)).collect();
+        let bytes = format!("sizeof({specifiers}) * {}", count.join(" * "));
+        printer.line(format!("void *const {memory} = {flag} && 1.0 * {bytes} < {HEAP_LIMIT} ? __builtin_malloc({bytes} + 64) : 0;"));
+        printer.line(format!("{specifiers} *const {name} = (void *)(((__UINTPTR_TYPE__){memory} + 63) / 64 * 64);"));
+        printer.line(format!("{flag} = {memory} != 0;"));
+        allocated.push(memory);
+    }
+    allocated
+}
+
+pub fn generate(legal: &Legal) -> Result<Generated> {
+    let scop = legal.scop();
+    let known = Set::of(std::slice::from_ref(&scop.assumptions.sizes));
+    let mut printer = Printer::new(scop.arrays.clone(), Names::new(scop));
+    let flag = format!("{}fast", printer.names.prefix);
+    let mut buffers = Vec::new();
+    plan_buffers(legal, &legal.schedule().in_order(), 0, &mut printer, &mut buffers)?;
+    let loops = scan(&leaves(legal, &buffers)?, &known, Var::Time)?;
+    let code = Jammer { legal, arrays: &printer.arrays, buffers: &buffers, names: &mut printer.names, size: 0 }.lower(&loops)?;
+    let last = epilogue(scop, &known, &mut printer.names)?;
+
+    // The loops are printed first, since the guard has to check the types that they rely on.
+    printer.indented(|printer| {
+        let used = scop.array_ids().filter(|&id| scop.accesses_to(id).next().is_some());
+        used.filter_map(|id| declare_local(&scop[id])).for_each(|line| printer.line(line));
+        for buffer in buffers.iter().filter(|buffer| legal.schedule()[buffer.pieces[0]].levels[..buffer.depth].iter().all(|level| level.marks.parallel.is_none())) {
+            declare_buffer(buffer, &printer.arrays, &printer.names).into_iter().for_each(|line| printer.line(line));
+        }
+        printer.may_hide = true;
+        printer.block(&code);
+        printer.may_hide = false;
+        printer.block(&last);
+    });
+    let (fast, facts) = (std::mem::take(&mut printer.lines), std::mem::take(&mut printer.facts));
+    guard::print(&mut printer, scop, &flag, &facts)?;
+    let allocated = allocate(&mut printer, &flag);
+    ["#ifdef POLYSEEK_TRACE".into(), format!("POLYSEEK_TRACE({flag});"), "#endif".into(), format!("if ({flag}) {{")].iter().for_each(|line| printer.line(line));
+    printer.lines.extend(fast);
+    allocated.iter().for_each(|memory| printer.line(format!("  __builtin_free({memory});")));
+    printer.line("} else {");
+    allocated.iter().for_each(|memory| printer.line(format!("  __builtin_free({memory});")));
+    let (split, prefix) = (printer.lines.len(), printer.names.prefix.clone());
+    printer.line("}");
+    let tail = printer.lines.len() - split;
+
+    let mut before = enclose(scop, printer);
+    let undefined = before.iter().rev().take_while(|line| line.starts_with("#undef")).count();
+    let mut after = before.split_off(before.len() - undefined - 1 - tail);
+    only_as_configured(scop, &prefix, &mut before, &mut after);
+    Ok(Generated { before, after, size: Code::size(&code) })
+}
+
+/// If the region has `#if` lines, compiles the generated code only where they choose as they do today.
+fn only_as_configured(scop: &Scop, prefix: &str, before: &mut Vec<String>, after: &mut Vec<String>) {
+    if scop.assumptions.conditionals.is_empty() {
+        return;
+    }
+    let changed = format!("{prefix}changed");
+    // For each open #if: whether the text around it is compiled, whether a branch is, and whether #else was seen.
+    let (mut lines, mut open) = (Vec::new(), Vec::<(bool, bool, bool)>::new());
+    let mut active = true;
+    for (line, compiled) in &scop.assumptions.conditionals {
+        let word = line.trim_start_matches(['#', ' ', '\t']);
+        if word.starts_with("if") {
+            open.push((active, false, false));
+        }
+        let Some(group) = open.last_mut() else { continue };
+        if word.starts_with("endif") {
+            lines.extend((group.0 && group.1 && !group.2).then(|| format!("#else\n#define {changed}")));
+            lines.push("#endif".into());
+            open.pop();
+        } else {
+            (group.1, group.2) = (group.1 || *compiled, word.starts_with("else"));
+            lines.push(line.clone());
+            lines.extend((group.0 && !compiled).then(|| format!("#define {changed}")));
+        }
+        active = *compiled;
+    }
+    lines.extend([format!("#ifdef {changed}"), "{".into(), "#else".into()]);
+    before.splice(0..0, lines);
+    before.push("#endif".into());
+    after.splice(0..0, [format!("#ifdef {changed}"), "}".into(), format!("#undef {changed}"), "#else".into()]);
+    after.push("#endif".into());
+}
+
+fn words(lines: &[String]) -> BTreeSet<String> {
+    lines.iter().flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_')).map(String::from).collect()
+}
+
+/// The printer's lines in a block, after the macros, types and parameters that they use.
+pub fn enclose(scop: &Scop, printer: Printer) -> Vec<String> {
+    let (names, prefix) = (&printer.names, &printer.names.prefix);
+    let mut used = words(&printer.lines);
+    let mut declarations = Vec::new();
+    for (index, parameter) in scop.parameters.iter().enumerate().rev() {
+        let value = match &parameter.value {
+            Value::Source { text, when } if *when == 1.into() => text.clone(),
+            Value::Source { text, when } => format!("{} ? (long)({text}) : 0", names.operand(when)),
+            Value::Derived(product) => names.show(product),
+        };
+        let name = names.of(Var::Parameter(index));
+        if used.contains(&name) {
+            declarations.insert(0, format!("const long {name} = {value};"));
+            used.extend(words(&declarations[..1]));
+        }
+    }
+    declarations.extend(printer.vector_types.iter().map(|&(ty, lanes)| {
+        let (name, bytes) = (vector::type_name(prefix, ty, lanes), ty.bytes());
+        format!("typedef {} {name} __attribute__((vector_size({}), aligned({bytes})));", ty.spelling(), bytes as i64 * lanes)
+    }));
+    let (mut defined, mut undefined) = (Vec::new(), Vec::new());
+    for (name, definition) in MACROS.map(|(name, definition)| (format!("{prefix}{name}"), definition.replace('@', prefix))) {
+        if !used.contains(&name) {
+            continue;
+        }
+        used.extend(words(std::slice::from_ref(&definition)));
+        if definition.is_empty() {
+            defined.extend(["#ifdef __clang__".into(), format!("#define {name}"), "#else".into(), format!("#define {name} _Pragma(\"GCC ivdep\")"), "#endif".into()]);
+        } else {
+            defined.push(format!("#define {name}{definition}"));
+        }
+        undefined.push(format!("#undef {name}"));
+    }
+    let body = declarations.iter().chain(&printer.lines).map(|line| if line.starts_with('#') { line.clone() } else { format!("  {line}") });
+    defined.into_iter().chain(["{".into()]).chain(body).chain(["}".into()]).chain(undefined).collect()
+}
+
+/// The file with each region replaced, under a comment. All other bytes stay as they are.
+pub fn splice(file: &[u8], regions: &[(&Scop, &Generated, &str)]) -> Vec<u8> {
+    let crlf = file.iter().position(|&byte| byte == b'\n').is_some_and(|at| file[..at].ends_with(b"\r"));
+    let newline = if crlf { "\r\n" } else { "\n" };
+    let (mut output, mut from) = (Vec::new(), 0);
+    for (scop, generated, description) in regions {
+        let original = &file[scop.original.clone()];
+        let first = scop.original.start + original.iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+        let line = &file[file[..first].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1)..first];
+        let indent: String = line.iter().take_while(|byte| b" \t".contains(byte)).map(|&byte| byte as char).collect();
+        let render = |lines: &[String]| {
+            let each = lines.iter().flat_map(|line| line.lines()).map(|line| if line.starts_with('#') { line.to_owned() } else { format!("{indent}{line}") });
+            each.collect::<Vec<_>>().join(newline)
+        };
+        let comment = format!("polyseek: {description}\nThe else branch holds the original loops, for inputs that the first branch is not proven for.");
+        let comment = format!("/* {} */", comment.replace("*/", "* /").replace("/*", "/ *").replace('\n', &format!("{newline}{indent}   ")));
+        output.extend(&file[from..scop.replaced.start]);
+        output.extend(format!("{comment}{newline}{}{newline}", render(&generated.before)).bytes());
+        output.extend(if scop.replaced == scop.original { indent.as_bytes() } else { b"" });
+        output.extend(original.trim_ascii_end());
+        output.extend(format!("{newline}{}", render(&generated.after)).bytes());
+        from = scop.replaced.end;
+        if !matches!(file.get(from), Some(b'\r' | b'\n')) {
+            output.extend(newline.bytes());
+        }
+    }
+    output.extend(&file[from..]);
+    output
+}

@@ -1,0 +1,126 @@
+//! Asks isl for the loops of a schedule.
+
+use super::code::{Code, Directive, For};
+use super::names::Names;
+use super::print::Printer;
+use crate::diagnostic::{Kind, Result};
+use crate::isl::{self, Ast, Set};
+use crate::poly::{Notation, Polyhedron, Quasi, Var, isl_name};
+use crate::scop::{Body, Scop};
+
+/// isl's operations for one attempt. The first attempt separates cases; the second keeps one loop
+/// for each level, and puts conditions inside.
+const BUDGET: u64 = 2_000_000;
+
+/// A set of points in a schedule tree. Its coordinates are `Var::Counter`s.
+pub struct Leaf {
+    pub domain: Vec<Polyhedron>,
+    pub dimensions: usize,
+    pub levels: Vec<Quasi>,
+    pub positions: Vec<i64>,
+}
+
+impl Leaf {
+    /// The points of `set` in lexicographic order of `vars`. Its other variables are parameters.
+    pub fn of(set: &Set, vars: &[Var]) -> Result<Leaf> {
+        let rename = |var| vars.iter().position(|&own| own == var).map(|at| Var::Counter(at).into());
+        let domain = set.pieces()?.iter().map(|piece| piece.map(|constraint| constraint.substitute(&rename))).collect();
+        let levels = (0..vars.len()).map(|at| Var::Counter(at).into()).collect();
+        Ok(Leaf { domain, dimensions: vars.len(), levels, positions: vec![0; vars.len() + 1] })
+    }
+}
+
+struct Tree<'a> {
+    leaves: &'a [Leaf],
+    parameters: String,
+    atomic: bool,
+}
+
+impl Tree<'_> {
+    fn tuple(&self, leaf: usize) -> String {
+        let coordinates: Vec<_> = (0..self.leaves[leaf].dimensions).map(|at| isl_name(Var::Counter(at))).collect();
+        format!("S{leaf}[{}]", coordinates.join(", "))
+    }
+
+    fn union(&self, leaves: &[usize], each: impl Fn(usize) -> String) -> String {
+        format!("{{ {} }}", leaves.iter().map(|&leaf| self.tuple(leaf) + &each(leaf)).collect::<Vec<_>>().join("; "))
+    }
+
+    /// The `child` entry for `leaves`, which are in order and share `depth` loops.
+    fn child(&self, leaves: &[usize], depth: usize) -> String {
+        let together = |&a: &usize, &b: &usize| self.leaves[a].positions[depth] == self.leaves[b].positions[depth];
+        let parts: Vec<_> = leaves.chunk_by(together).collect();
+        if let [only] = parts[..] {
+            return self.band(only, depth);
+        }
+        let filter = |part: &&[usize]| format!("{{ filter: \"{}\"{} }}", self.union(part, |_| String::new()), self.band(part, depth));
+        format!(", child: {{ sequence: [ {} ] }}", parts.iter().map(filter).collect::<Vec<_>>().join(", "))
+    }
+
+    fn band(&self, leaves: &[usize], depth: usize) -> String {
+        if self.leaves[leaves[0]].levels.len() == depth {
+            return String::new();
+        }
+        let row = self.union(leaves, |leaf| format!(" -> [({})]", Notation::ISL.show(&self.leaves[leaf].levels[depth])));
+        let options = if self.atomic { ", options: \"{ atomic[x] }\"" } else { "" };
+        format!(", child: {{ schedule: \"{} -> [{row}]\"{options}{} }}", self.parameters, self.child(leaves, depth + 1))
+    }
+
+    fn text(&self) -> String {
+        let mut all: Vec<_> = (0..self.leaves.len()).collect();
+        all.sort_by_key(|&leaf| &self.leaves[leaf].positions);
+        let domain = self.union(&all, |leaf| format!(" : {}", Polyhedron::show_union(&self.leaves[leaf].domain)));
+        format!("{{ domain: \"{} -> {domain}\"{} }}", self.parameters, self.child(&all, 0))
+    }
+}
+
+/// Loops over `leaves`. The loop at depth k runs over `iterator(k)`.
+pub fn scan(leaves: &[Leaf], known: &Set, iterator: impl FnMut(usize) -> Var) -> Result<Vec<Ast>> {
+    let mut vars = Vec::new();
+    for leaf in leaves {
+        leaf.domain.iter().flat_map(Polyhedron::constraints).chain(&leaf.levels).for_each(|value| value.collect_vars(&mut vars));
+    }
+    vars.retain(|var| !matches!(var, Var::Counter(_)));
+    vars.sort();
+    let parameters = format!("[{}]", vars.into_iter().map(isl_name).collect::<Vec<_>>().join(", "));
+    let Some(deepest) = leaves.iter().map(|leaf| leaf.levels.len() + leaf.dimensions).max() else { return Ok(Vec::new()) };
+    let iterators: Vec<_> = (0..2 * deepest + 1).map(iterator).collect();
+    let mut tree = Tree { leaves, parameters, atomic: false };
+    let budget = BUDGET + 20_000 * leaves.len() as u64;
+    match isl::scan(&tree.text(), known, &iterators, budget) {
+        Err(error) if error.kind == Kind::TooHard => {
+            tree.atomic = true;
+            isl::scan(&tree.text(), known, &iterators, budget)
+        }
+        result => result,
+    }
+}
+
+/// The loops as they are, with `visit` for each point, and `map` applied to every expression.
+pub fn plain(list: &[Ast], map: &dyn Fn(&Quasi) -> Quasi, visit: &mut dyn FnMut(usize, Vec<Quasi>) -> Code) -> Vec<Code> {
+    let convert = |ast: &Ast| match ast {
+        Ast::For { var, lower, upper, step, body } => {
+            let body = plain(body, map, visit);
+            Code::For(For { var: *var, hint: "at".into(), lower: map(lower), upper: map(upper), step: *step, directive: Directive::None, body })
+        }
+        Ast::If { test, then, otherwise } => Code::If(map(test), plain(then, map, visit), plain(otherwise, map, visit)),
+        Ast::Visit { set, point } => visit(*set, point.iter().map(map).collect()),
+    };
+    list.iter().map(convert).collect()
+}
+
+/// The body at one point of its domain.
+pub fn instance(body: &Body, point: &[Quasi]) -> Body {
+    body.map_indices(&|index| index.substitute(&|var| if let Var::Counter(at) = var { point.get(at).cloned() } else { None }))
+}
+
+/// C that runs each body at the points of its leaf, after declaring the region's parameters.
+/// It is for the measuring harness, and relies on no assumption.
+pub fn scan_elements(scop: &Scop, items: Vec<(Set, Vec<Var>, Body)>) -> Result<String> {
+    let mut printer = Printer::new(scop.arrays.clone(), Names::new(scop));
+    for (set, vars, body) in items {
+        let loops = scan(&[Leaf::of(&set, &vars)?], &Set::universe(), |_| printer.names.temporary())?;
+        printer.block(&plain(&loops, &Quasi::clone, &mut |_, point| Code::run(instance(&body, &point))));
+    }
+    Ok(super::region::enclose(scop, printer).join("\n"))
+}

@@ -1,0 +1,43 @@
+//! Questions about which write a value comes from.
+
+use super::distance::gap;
+use crate::diagnostic::Result;
+use crate::isl::Set;
+use crate::poly::{Polyhedron, Quasi, Var};
+use crate::scop::{Access, Scop, Statement};
+
+/// The instances of `access` for which `other`, at the same element, runs earlier (or later, if
+/// `later`) while agreeing on the first `depth` counters. Unknown subscripts match nothing.
+fn paired(own: (&Statement, &Access), other: (&Statement, &Access), depth: usize, later: bool) -> Set {
+    let shared = own.0.shared_depth(other.0);
+    let mut pieces = Vec::new();
+    for (a, b) in own.1.cases.iter().flat_map(|a| other.1.cases.iter().map(move |b| (a, b))) {
+        let both = a.domain.clone().intersect(&b.domain.map(Quasi::on_target));
+        let equate = |both: Polyhedron, (x, y): (&Option<Quasi>, &Option<Quasi>)| Some(both.with_equality(y.as_ref()?.on_target() - x.as_ref()?));
+        let Some(mut agreeing) = a.subscripts.iter().zip(&b.subscripts).try_fold(both, equate).filter(|_| depth <= shared) else { continue };
+        for level in 0..shared {
+            let sign = own.0.loops[level].step.signum() * if later { 1 } else { -1 };
+            pieces.extend((level >= depth).then(|| agreeing.clone().with_inequality(gap(level) * sign - 1)));
+            agreeing = agreeing.with_equality(gap(level));
+        }
+        pieces.extend((if later { own.0.rank < other.0.rank } else { other.0.rank < own.0.rank }).then_some(agreeing));
+    }
+    Set::of(&pieces).without(|var| matches!(var, Var::Target(_)))
+}
+
+/// Whether each instance of the access follows a write of its element in the same iteration of the
+/// first `depth` loops. A write that data may skip does not count.
+pub fn is_covered(scop: &Scop, statement: &Statement, access: &Access, depth: usize) -> Result<bool> {
+    let domains: Vec<_> = access.cases.iter().map(|case| case.domain.clone()).collect();
+    let mut exposed = Set::of(&domains);
+    for writer in scop.accesses_to(access.array).filter(|(_, other)| other.writes && other.certain) {
+        exposed = exposed.subtract(&paired((statement, access), writer, depth, false));
+    }
+    exposed.is_empty()
+}
+
+/// The instances of an assignment that no later instance of it overwrites.
+pub fn last_instances(statement: &Statement) -> Set {
+    let overwritten = statement.accesses.iter().find(|access| access.writes).map(|write| paired((statement, write), (statement, write), 0, true));
+    overwritten.iter().fold(Set::of(&statement.domain), |domain, overwritten| domain.subtract(overwritten))
+}

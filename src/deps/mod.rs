@@ -1,0 +1,207 @@
+//! Exact dependences between statement instances.
+
+mod distance;
+mod flow;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+pub use distance::{Distance, distances};
+pub use flow::{is_covered, last_instances};
+
+use crate::diagnostic::{Error, Result};
+use crate::isl;
+use crate::poly::{Polyhedron, Quasi};
+use crate::scop::{ArrayId, Case, Scop, Statement, StatementId};
+
+/// Limits on the pairs of accesses that may conflict, and on those that need analysis of their own.
+const PAIR_LIMIT: usize = 1_500_000;
+const QUESTION_LIMIT: usize = 150_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Kind {
+    /// A write, then a read.
+    Flow,
+    /// A read, then a write.
+    Anti,
+    Output,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Flow => "flow",
+            Kind::Anti => "anti",
+            Kind::Output => "output",
+        }
+    }
+}
+
+/// Pairs of instances that touch one element, the source first, and at least one by a write.
+#[derive(Clone, Debug)]
+pub struct Dependence {
+    pub source: StatementId,
+    pub target: StatementId,
+    pub kind: Kind,
+    pub array: ArrayId,
+    /// The two accesses, by position in their statements.
+    pub accesses: (usize, usize),
+    /// The number of leading counters on which the instances agree. If that is less than the number
+    /// of loops they share, the next loop carries the dependence.
+    pub depth: usize,
+    /// Over `Var::Counter` for the source, `Var::Target` and the parameters. It has an integer point.
+    pub polyhedron: Arc<Polyhedron>,
+}
+
+/// The dependences that order the same pairs of instances.
+#[derive(Clone, Debug)]
+pub struct Edge {
+    pub source: StatementId,
+    pub target: StatementId,
+    pub polyhedron: Arc<Polyhedron>,
+    /// Positions in [`Dependences::list`].
+    pub members: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Dependences {
+    pub list: Vec<Dependence>,
+    pub edges: Vec<Edge>,
+}
+
+/// What decides the polyhedra of a pair of accesses. Large regions ask the same question many times.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Question {
+    cases: (usize, usize),
+    /// The direction of each shared loop.
+    signs: Vec<i8>,
+    /// Whether the source's text comes first.
+    source_first: bool,
+    /// Whether equal subscripts are needed for a conflict.
+    compare: bool,
+}
+
+/// A statement, the position of one of its accesses, and the number of one of that access's cases.
+type Site = (StatementId, usize, usize);
+
+impl Dependences {
+    pub fn of(scop: &Scop) -> Result<Dependences> {
+        let mut numbers = HashMap::<&Case, usize>::new();
+        let mut cases = Vec::new();
+        let mut sites: Vec<Vec<Site>> = vec![Vec::new(); scop.arrays.len()];
+        for id in scop.ids() {
+            for (at, access) in scop[id].accesses.iter().enumerate() {
+                for case in &access.cases {
+                    let number = *numbers.entry(case).or_insert_with(|| {
+                        cases.push(case);
+                        cases.len() - 1
+                    });
+                    sites[access.array.0].push((id, at, number));
+                }
+            }
+        }
+        let (pairs, questions) = conflicts(scop, &sites)?;
+        let answers = questions.par_iter().map(|question| answer(question, &cases)).collect::<Result<Vec<_>>>();
+        let answers = answers.map_err(|error| error.at(scop.place.clone()))?;
+
+        let mut interned = HashMap::<&Polyhedron, Arc<Polyhedron>>::new();
+        let mut intern = |polyhedron| interned.entry(polyhedron).or_insert_with(|| Arc::new(polyhedron.clone())).clone();
+        let answers: Vec<Vec<_>> = answers.iter().map(|found| found.iter().map(|(depth, polyhedron)| (*depth, intern(polyhedron))).collect()).collect();
+        let mut list = Vec::new();
+        for ((source, from, _), (target, to, _), question) in pairs {
+            let (first, second) = (&scop[source].accesses[from], &scop[target].accesses[to]);
+            let kinds = [(Kind::Flow, first.writes && second.reads), (Kind::Anti, first.reads && second.writes), (Kind::Output, first.writes && second.writes)];
+            for (depth, polyhedron) in &answers[question] {
+                let dependence = |kind| Dependence { source, target, kind, array: first.array, accesses: (from, to), depth: *depth, polyhedron: polyhedron.clone() };
+                list.extend(kinds.iter().filter(|kind| kind.1).map(|kind| dependence(kind.0)));
+            }
+            if list.len() > 8 * PAIR_LIMIT {
+                return Err(too_many(scop));
+            }
+        }
+        list.sort_by_key(|found| (found.source, found.target, found.depth, found.kind, found.accesses));
+        Ok(Dependences::from_list(list))
+    }
+
+    pub fn from_list(list: Vec<Dependence>) -> Dependences {
+        let (mut edges, mut known) = (Vec::<Edge>::new(), HashMap::new());
+        for (index, Dependence { source, target, polyhedron, .. }) in list.iter().enumerate() {
+            let at = *known.entry((*source, *target, Arc::as_ptr(polyhedron))).or_insert_with(|| {
+                edges.push(Edge { source: *source, target: *target, polyhedron: polyhedron.clone(), members: Vec::new() });
+                edges.len() - 1
+            });
+            edges[at].members.push(index);
+        }
+        Dependences { list, edges }
+    }
+
+    /// One of the dependences that an edge stands for.
+    pub fn example(&self, edge: &Edge) -> &Dependence {
+        &self.list[edge.members[0]]
+    }
+}
+
+fn too_many(scop: &Scop) -> Error {
+    Error::refused("the region has too many conflicting accesses to analyse").at(scop.place.clone()).remedy("split it into several regions")
+}
+
+/// The pairs of sites that may conflict, each with the number of its question, and the questions.
+fn conflicts(scop: &Scop, sites: &[Vec<Site>]) -> Result<(Vec<(Site, Site, usize)>, Vec<Question>)> {
+    let (mut pairs, mut questions, mut numbers) = (Vec::new(), Vec::new(), HashMap::new());
+    let writes = |site: &Site| scop[site.0].accesses[site.1].writes;
+    let arrays = scop.array_ids().flat_map(|a| scop.array_ids().map(move |b| (a, b)));
+    for (a, b) in arrays.filter(|&(a, b)| a == b || scop.is_entangled(a, b)) {
+        let writers: Vec<_> = sites[b.0].iter().copied().filter(writes).collect();
+        for source in &sites[a.0] {
+            for target in if writes(source) { &sites[b.0] } else { &writers } {
+                let (first, second): (&Statement, _) = (&scop[source.0], &scop[target.0]);
+                let signs: Vec<_> = first.loops[..first.shared_depth(second)].iter().map(|found| found.step.signum() as i8).collect();
+                if signs.is_empty() && source.0 >= target.0 {
+                    continue;
+                }
+                let question = Question { cases: (source.2, target.2), signs, source_first: source.0 < target.0, compare: !scop.is_entangled(a, b) };
+                let number = *numbers.entry(question).or_insert_with_key(|question| {
+                    questions.push(question.clone());
+                    questions.len() - 1
+                });
+                pairs.push((*source, *target, number));
+            }
+            if pairs.len() > PAIR_LIMIT || questions.len() > QUESTION_LIMIT {
+                return Err(too_many(scop));
+            }
+        }
+    }
+    Ok((pairs, questions))
+}
+
+/// The non-empty polyhedron at each depth.
+fn answer(question: &Question, cases: &[&Case]) -> Result<Vec<(usize, Polyhedron)>> {
+    let (source, target) = (cases[question.cases.0], cases[question.cases.1]);
+    let mut agreeing = source.domain.clone().intersect(&target.domain.map(Quasi::on_target));
+    for pair in source.subscripts.iter().zip(&target.subscripts).filter(|_| question.compare) {
+        if let (Some(first), Some(second)) = pair {
+            agreeing = agreeing.with_equality(second.on_target() - first);
+        }
+    }
+    let mut found = Vec::new();
+    for (depth, &sign) in question.signs.iter().enumerate() {
+        let gap = distance::gap(depth) * sign.into();
+        let known = agreeing.reduce(&gap).as_constant();
+        let later = agreeing.clone().with_inequality(gap.clone() - 1);
+        if known.is_none_or(|gap| gap > 0) && !isl::is_empty(&later)? {
+            found.push((depth, later));
+        }
+        if known.is_some_and(|gap| gap != 0) {
+            return Ok(found);
+        }
+        if known.is_none() {
+            agreeing = agreeing.with_equality(gap);
+        }
+    }
+    if question.source_first && !isl::is_empty(&agreeing)? {
+        found.push((question.signs.len(), agreeing));
+    }
+    Ok(found)
+}

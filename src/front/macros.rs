@@ -1,0 +1,174 @@
+//! Decides which macros of a region stay symbolic. The others are expanded, and their definitions
+//! become assumptions, so the output is still right when it is rebuilt with other -D options.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::lex::{self, Class, Token};
+use super::libm;
+use crate::scop::{Fact, Scalar};
+
+#[derive(Clone, Debug)]
+pub struct Macro {
+    parameters: Option<Vec<String>>,
+    body: String,
+}
+
+impl Macro {
+    /// Reads what follows `#define`, as the preprocessor prints it.
+    pub fn read(text: &str) -> (String, Macro) {
+        let (name, rest) = text.split_at(text.find([' ', '(']).unwrap_or(text.len()));
+        let (parameters, body) = match rest.strip_prefix('(').and_then(|rest| rest.split_once(')')) {
+            Some((list, body)) => (Some(list.split(',').map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect()), body),
+            None => (None, rest),
+        };
+        (name.to_owned(), Macro { parameters, body: body.trim().to_owned() })
+    }
+
+    /// The names in the body that are not parameters.
+    fn free_names(&self) -> Vec<&str> {
+        let bound = |name: &str| self.parameters.iter().flatten().any(|parameter| parameter == name);
+        lex::names(&lex::fragment(&self.body)).filter(|name| !bound(name)).collect()
+    }
+
+    /// The fact that the macro still has this definition.
+    fn fact(&self, name: &str) -> Fact {
+        let pasted: Vec<_> = self.body.split("##").map(str::trim).collect();
+        let call = self.parameters.as_ref().map_or(String::new(), |names| {
+            let names = names.iter().map(|name| if name == "..." { "rest" } else { name.trim_end_matches("...") });
+            format!("({})", names.collect::<Vec<_>>().join(", "))
+        });
+        Fact::Expands(format!("{name}{call}"), pasted.concat().replace("__VA_ARGS__", "rest"))
+    }
+
+    pub fn definition(&self, name: &str) -> String {
+        let list = self.parameters.as_ref().map_or(String::new(), |names| format!("({})", names.join(", ")));
+        format!("#define {name}{list} {}\n", self.body)
+    }
+}
+
+/// Why a macro can stay unexpanded.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kept {
+    /// A constant that binds like one token, with its expansion.
+    Constant(String),
+    Type(String),
+    /// Another name for a function of libm, or a wrapper of floating literals, with its result's type.
+    Function(Scalar),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Macros(pub HashMap<String, Macro>);
+
+pub const TYPE_WORDS: [&str; 12] =
+    ["char", "short", "int", "long", "float", "double", "signed", "unsigned", "_Bool", "_Complex", "const", "void"];
+
+fn is_type_word(token: &Token) -> bool {
+    token.class == Class::Name && (TYPE_WORDS.contains(&token.text()) || token.text().ends_with("_t"))
+}
+
+impl Macros {
+    /// The full expansion of an object-like macro that uses only object-like macros.
+    fn expansion(&self, name: &str, depth: usize) -> Option<String> {
+        let found = self.0.get(name).filter(|found| found.parameters.is_none() && depth < 16)?;
+        let (mut text, mut from) = (String::new(), 0);
+        for token in lex::fragment(&found.body).iter().filter(|token| self.0.contains_key(token.text())) {
+            text = text + &found.body[from..token.start] + " " + &self.expansion(token.text(), depth + 1)? + " ";
+            from = token.end();
+            if text.len() > 2000 {
+                return None;
+            }
+        }
+        Some((text + &found.body[from..]).trim().to_owned())
+    }
+
+    fn classify_object(&self, name: &str) -> Option<Kept> {
+        let text = self.expansion(name, 0)?;
+        let tokens = lex::fragment(&text);
+        if !tokens.is_empty() && tokens.iter().all(is_type_word) {
+            return Some(Kept::Type(text));
+        }
+        let constant = |token: &Token| match token.class {
+            Class::Mark => !b"{};#[,".contains(&token.bytes[0]),
+            class => class == Class::Number || is_type_word(token),
+        };
+        let operand = &tokens[usize::from(tokens.first()?.is("-"))..];
+        let single = operand.len() == 1 || (operand.first()?.is("(") && lex::closing(operand, 0) == operand.len() - 1);
+        let has_number = tokens.iter().any(|token| token.class == Class::Number);
+        (single && has_number && tokens.iter().all(constant)).then_some(Kept::Constant(text))
+    }
+
+    /// `uses` is the region's text, and `nested` whether another macro uses this one too.
+    fn classify_function(&self, name: &str, uses: &[Token], nested: bool) -> Option<Kept> {
+        let found = self.0.get(name)?;
+        let parameters = found.parameters.as_ref()?;
+        let body: String = found.body.split_whitespace().collect();
+        if let Some(function) = body.strip_suffix(&format!("({})", parameters.join(","))) {
+            return libm::result(function).filter(|ty| !ty.is_integer() && !self.0.contains_key(function)).map(Kept::Function);
+        }
+        let ty = match body.trim_matches(['(', ')']).strip_prefix(parameters.first()?.as_str())? {
+            "" => Scalar::Double,
+            "##f" | "##F" => Scalar::Float,
+            _ => return None,
+        };
+        let wraps_literal = |at: usize| {
+            let rest: Vec<_> = uses[at + 1..].iter().take(4).filter(|token| !token.is("-")).collect();
+            matches!(rest[..], [open, number, close, ..] if open.is("(") && close.is(")")
+                && number.class == Class::Number && number.text().contains('.') && !number.text().ends_with(['f', 'F', 'l', 'L']))
+        };
+        (!nested && (0..uses.len()).filter(|&at| uses[at].is(name)).all(wraps_literal)).then_some(Kept::Function(ty))
+    }
+
+    /// The macros that `roots` lead to, not looking inside those for which `stop` holds.
+    fn reachable<'a>(&'a self, roots: impl Iterator<Item = &'a str>, stop: impl Fn(&str) -> bool) -> BTreeSet<&'a str> {
+        let (mut found, mut pending) = (BTreeSet::new(), roots.collect::<Vec<_>>());
+        while let Some(name) = pending.pop() {
+            if let Some(definition) = self.0.get(name).filter(|_| found.insert(name) && !stop(name)) {
+                pending.extend(definition.free_names());
+            }
+        }
+        found
+    }
+
+    /// The macros of a region that stay symbolic. None does where `#if` or `##` could see the difference.
+    pub fn keep(&self, region: &[Token]) -> BTreeMap<String, Kept> {
+        let all = self.reachable(lex::names(region), |_| false);
+        let nested: BTreeSet<_> = all.iter().flat_map(|name| self.0[*name].free_names()).collect();
+        let tested: Vec<_> = region.iter().flat_map(Token::words).collect();
+        let tested = self.reachable(lex::names(&tested), |_| false);
+        let classify = |name: &str| {
+            let kept = self.classify_object(name).or_else(|| self.classify_function(name, region, nested.contains(name)));
+            kept.filter(|_| !tested.contains(name))
+        };
+        let used = self.reachable(lex::names(region), |name| classify(name).is_some());
+        if used.iter().any(|name| classify(name).is_none() && self.0[*name].body.contains('#')) {
+            return BTreeMap::new();
+        }
+        used.into_iter().filter_map(|name| Some((name.to_owned(), classify(name)?))).collect()
+    }
+
+    /// The definitions of the macros that were expanded in `text`.
+    pub fn facts(&self, text: &[Token], kept: &BTreeMap<String, Kept>) -> Vec<Fact> {
+        let used = self.reachable(lex::names(text), |name| kept.contains_key(name));
+        let balanced = |name: &str| lex::fragment(&self.0[name].body).iter().map(lex::nesting).sum::<i32>() == 0;
+        let expanded = used.into_iter().filter(|name| !kept.contains_key(*name) && balanced(name));
+        expanded.map(|name| self.0[name].fact(name)).collect()
+    }
+
+    /// `#define` lines for the kept macros.
+    pub fn definitions(&self, kept: &BTreeMap<String, Kept>) -> String {
+        let define = |(name, kept): (&String, &Kept)| match kept {
+            Kept::Constant(text) | Kept::Type(text) => format!("#define {name} {text}\n"),
+            Kept::Function(_) => self.0[name].definition(name),
+        };
+        kept.iter().map(define).collect()
+    }
+}
+
+impl Kept {
+    pub fn expansion(&self) -> Option<&str> {
+        match self {
+            Kept::Constant(text) | Kept::Type(text) => Some(text),
+            Kept::Function(_) => None,
+        }
+    }
+}

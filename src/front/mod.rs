@@ -1,0 +1,87 @@
+//! From C text to the model of its regions.
+//!
+//! The user's compiler preprocesses (`preprocess`, `macros`). lang-c parses the declarations that a
+//! region needs (`chunks`, `parse`, `symbols`, `unit`). The region is lowered to typed terms
+//! (`lower_statement`, `lower_expression`, `calls`), and a walk over those builds domains and
+//! accesses (`walk`, `loops`, `affine`, `parameters`, `access`, `layout`, `overlap`, `finish`).
+
+mod access;
+mod affine;
+mod calls;
+mod chunks;
+mod compiler;
+mod constant;
+mod discover;
+mod finish;
+mod layout;
+mod lex;
+mod libm;
+mod loops;
+mod lower_expression;
+mod lower_statement;
+mod macros;
+mod overlap;
+mod parameters;
+mod parse;
+mod preprocess;
+mod region;
+mod source;
+mod symbols;
+mod term;
+mod unit;
+mod walk;
+
+use std::path::Path;
+
+pub use compiler::Compiler;
+pub use source::Source;
+
+use crate::diagnostic::{Error, Result};
+use crate::scop::Scop;
+
+/// How to read a file.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub compiler: Compiler,
+    /// Look for loop nests in this function, in place of pragmas.
+    pub function: Option<String>,
+    /// Functions that the user declares pure.
+    pub pure: Vec<String>,
+}
+
+/// A C file and its regions, of which there is at least one.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub source: Source,
+    pub regions: Vec<Scop>,
+    pub has_main: bool,
+    /// With `--function`, why the other loops are not regions.
+    pub skipped: Vec<Error>,
+}
+
+pub fn read(path: &Path, request: &Request) -> Result<Program> {
+    let source = Source::read(path)?;
+    let (marked, skipped) = match &request.function {
+        Some(name) => discover::discover(&source, name, request)?,
+        None => (source.marked()?, Vec::new()),
+    };
+    let analysis = region::analyse(&source, &marked, request)?;
+    if !analysis.regions.is_empty() {
+        return Ok(Program { source, regions: analysis.regions, has_main: analysis.has_main, skipped });
+    }
+    Err(match (&request.function, skipped.into_iter().next()) {
+        (_, Some(reason)) => reason,
+        (Some(name), None) => Error::refused(format!("`{name}` has no loops")).remedy("name the function that holds the loop nest"),
+        (None, None) if marked.is_empty() => Error::refused(format!("{} has no region", source.name()))
+            .remedy("put #pragma scop before the loop nest and #pragma endscop after it, or pass --function NAME"),
+        (None, None) => Error::refused("#if leaves out every region").at(source.place(marked[0].replaced.start)).remedy("pass the same -D options as your build does"),
+    })
+}
+
+/// Whether another file of the program defines `main`.
+pub fn defines_main(path: &Path) -> Result<bool> {
+    let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, cause))?;
+    let tokens = lex::tokens(&bytes);
+    let defines = |at: usize| tokens[at].is("main") && tokens[at + 1].is("(") && tokens.get(lex::closing(&tokens, at + 1) + 1).is_some_and(|next| next.is("{"));
+    Ok((0..tokens.len().saturating_sub(1)).any(defines))
+}

@@ -1,0 +1,97 @@
+//! Integers that do not change in the region become its parameters.
+
+use super::macros::Kept;
+use super::term::{Form, Term};
+use super::walk::{Draft, Walker};
+use crate::isl::Set;
+use crate::poly::{Quasi, Var};
+use crate::scop::{Body, Fact, Parameter, Scalar, Type, Value};
+
+const PARAMETER_LIMIT: usize = 64;
+
+pub struct Known {
+    pub parameter: Parameter,
+    /// The values of the earlier parameters for which it is evaluated.
+    pub evaluated: Set,
+}
+
+impl Walker<'_, '_> {
+    /// The name and today's value of a macro, an enumerator or a variable with a constant initialiser.
+    pub fn likely_value(&self, term: &Term) -> Option<(String, i64)> {
+        match &term.form {
+            Form::Symbol(name, value) => Some((name.clone(), (*value)?)),
+            Form::Variable(variable) if self.is_steady(term) && term.ty.integer().is_some() => {
+                let variable = self.unit.variable(*variable);
+                Some((variable.name.clone(), variable.initial.as_ref()?.1?))
+            }
+            _ => None,
+        }
+    }
+
+    /// A parameter that is 1 where the term is true, and otherwise 0.
+    pub fn truth_parameter(&mut self, term: &Term) -> Option<Quasi> {
+        let negate = |term: Term| Term { form: Form::Prefix("!"), ty: Type::Scalar(Scalar::Int), span: term.span.clone(), operands: vec![term] };
+        let is_truth = matches!(term.form, Form::Infix("<" | ">" | "<=" | ">=" | "==" | "!=" | "&&" | "||"));
+        self.parameter(&if is_truth { term.clone() } else { negate(negate(term.clone())) })
+    }
+
+    /// The parameter that stands for `term`, if that never changes and can be evaluated on entry.
+    pub fn parameter(&mut self, term: &Term) -> Option<Quasi> {
+        let ty = term.ty.integer().filter(|_| self.is_steady(term))?;
+        let text = term.text(&self.unit.symbols.variables)?;
+        let is_macro = |name: &str| matches!(self.unit.kept.get(name), Some(Kept::Constant(_)));
+        self.facts.insert(if is_macro(&text) { Fact::Constant(text.clone(), ty) } else { Fact::HasType(text.clone(), ty) });
+        if let Some(&value) = self.pinned.get(&text) {
+            self.facts.insert(Fact::Equals(text, value));
+            self.note_reads(term, &Set::universe())?;
+            return Some(value.into());
+        }
+        // Evaluating anything but a name might trap, so it is done only where the source does it.
+        let harmless = term.operands.is_empty();
+        let needed = if harmless { Set::universe() } else { self.here.parameters() };
+        let serves = |known: &Known| {
+            matches!(&known.parameter.value, Value::Source { text: own, .. } if *own == text) && needed.is_subset(&known.evaluated).unwrap_or(false)
+        };
+        if let Some(index) = self.parameters.iter().position(serves) {
+            return Some(Var::Parameter(index).into());
+        }
+        if self.uncertain && !harmless {
+            return None;
+        }
+        self.note_reads(term, &needed)?;
+        let when = needed.as_condition(&Set::universe()).ok()?;
+        self.add_parameter(&text, Value::Source { text: text.clone(), when }, ty, needed)
+    }
+
+    pub fn add_parameter(&mut self, text: &str, value: Value, ty: Scalar, evaluated: Set) -> Option<Quasi> {
+        let words: Vec<_> = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+        let mut name = words.join("_");
+        if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') || name.len() > 40 {
+            name = "value".into();
+        }
+        while self.parameters.iter().any(|known| known.parameter.name == name) {
+            name.push('_');
+        }
+        if self.parameters.len() == PARAMETER_LIMIT {
+            return None;
+        }
+        self.parameters.push(Known { parameter: Parameter { name, value, ty }, evaluated });
+        Some(Var::Parameter(self.parameters.len() - 1).into())
+    }
+
+    /// Records the memory that a term reads on entry, so that the guard keeps writes away from it.
+    pub fn note_reads(&mut self, term: &Term, domain: &Set) -> Option<()> {
+        let mut objects = Vec::new();
+        term.each(&mut |inner| objects.extend(Some(inner).filter(|inner| inner.is_object() && inner.ty.scalar().is_some())));
+        for object in objects {
+            let saved = (std::mem::take(&mut self.touches), std::mem::replace(&mut self.here, domain.clone()), self.uncertain);
+            self.uncertain = false;
+            let read = self.expr(object);
+            let touches = std::mem::replace(&mut self.touches, saved.0);
+            (self.here, self.uncertain) = (saved.1, saved.2);
+            let body = Body::Expr(read.ok()?);
+            self.entry.push(Draft { offset: term.span.start, loops: Vec::new(), domain: domain.clone(), body, touches, defines: None });
+        }
+        Some(())
+    }
+}

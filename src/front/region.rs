@@ -1,0 +1,177 @@
+//! Analyses the marked regions of a file.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use lang_c::ast::BlockItem;
+use lang_c::span::Node;
+
+use super::chunks::{Chunks, declared_names};
+use super::finish::Site;
+use super::lex::{self, Class};
+use super::lower_statement::continues;
+use super::macros::Kept;
+use super::preprocess::{Active, Text, is_conditional};
+use super::source::{Marked, Source};
+use super::symbols::Symbols;
+use super::unit::Unit;
+use super::walk::Walker;
+use super::Request;
+use crate::diagnostic::{Error, Result};
+use crate::scop::Scop;
+
+pub struct Analysis {
+    pub regions: Vec<Scop>,
+    pub has_main: bool,
+}
+
+enum Outcome {
+    Model(Box<Scop>),
+    /// The region declares something that later code uses. These parts between its declarations do not.
+    Parts(Vec<Marked>),
+}
+
+pub fn analyse(source: &Source, marked: &[Marked], request: &Request) -> Result<Analysis> {
+    let raw = |index: usize| lex::tokens(&source.bytes[marked[index].original.clone()]);
+    (0..marked.len()).try_for_each(|index| check_directives(source, &marked[index]))?;
+    let first = Text::new(source, marked, &HashMap::new(), &request.compiler)?;
+    let kept: Vec<_> = first.regions.iter().map(|active| active.macros.keep(&raw(active.index))).collect();
+    let names = first.regions.iter().zip(&kept).map(|(active, kept)| (active.index, kept.keys().cloned().collect()));
+    let second = if kept.iter().all(BTreeMap::is_empty) { None } else { Some(Text::new(source, marked, &names.collect(), &request.compiler)?) };
+    let text = second.as_ref().unwrap_or(&first);
+    let chunks = Chunks::new(&text.code);
+
+    let file = lex::tokens(&source.bytes);
+    let directives: Vec<_> = file.iter().flat_map(lex::Token::words).collect();
+    let names = lex::names(&chunks.tokens).chain(lex::names(&file)).chain(lex::names(&directives));
+    let mut taken: BTreeSet<_> = names.collect::<BTreeSet<_>>().into_iter().map(String::from).collect();
+    taken.extend(text.macro_names.iter().cloned());
+    let taken = Arc::new(taken);
+
+    let (mut regions, mut finer) = (Vec::new(), Vec::new());
+    for ((active, before), kept) in text.regions.iter().zip(&first.regions).zip(&kept) {
+        let site = Site { source, marked: &marked[active.index], active, taken: &taken };
+        check_pragmas(text, active)?;
+        match analyse_one(unit(text, &chunks, (before, kept), active, request)?, &site)? {
+            Outcome::Model(scop) => {
+                regions.push(*scop);
+                finer.push(site.marked.clone());
+            }
+            Outcome::Parts(parts) => finer.extend(parts),
+        }
+    }
+    if regions.len() < text.regions.len() {
+        return analyse(source, &finer, request);
+    }
+    Ok(Analysis { regions, has_main: chunks.definition("main").is_some() })
+}
+
+/// The unit around `active`. Its macros are those of the run in which none was hidden.
+pub fn unit<'a>(
+    text: &'a Text,
+    chunks: &'a Chunks,
+    (unhidden, kept): (&'a Active, &'a BTreeMap<String, Kept>),
+    active: &Active,
+    request: &'a Request,
+) -> Result<Unit<'a>> {
+    let outside = || Error::refused("the region is outside any function").at(text.place(active.span.start)).remedy("put both pragmas inside a function's body");
+    let mut unit = Unit {
+        text,
+        chunks,
+        symbols: Symbols::new(text),
+        macros: &unhidden.macros,
+        kept,
+        function: chunks.function_around(active.span.start).ok_or_else(outside)?,
+        local_types: Vec::new(),
+        used: BTreeSet::new(),
+        watched: BTreeSet::new(),
+        calling: Vec::new(),
+        declared_pure: &request.pure,
+    };
+    unit.declare_globals(&active.span);
+    Ok(unit)
+}
+
+fn analyse_one(mut unit: Unit, site: &Site) -> Result<Outcome> {
+    let span = &site.active.span;
+    let function = unit.enter_function(span)?;
+    let items = unit.locate(&function.statement, span)?;
+    if let Some(parts) = parts_between_declarations(&unit, site, &items)? {
+        return Ok(Outcome::Parts(parts));
+    }
+    let region = unit.block(&items)?;
+    if region.iter().any(continues) {
+        let at = unit.chunks.within(span).iter().find(|token| token.is("continue")).map_or(span.start, |token| token.start);
+        return Err(unit.refuse(at, "a `continue` leaves the region", "mark the loop that it belongs to as well"));
+    }
+    // A name that turns out to be needed as a constant is one from the start of the next walk.
+    let mut pinned = BTreeMap::new();
+    loop {
+        let mut walker = Walker::new(&mut unit, &region, pinned.clone());
+        walker.walk(&region)?;
+        if walker.pinned.len() == pinned.len() {
+            return Ok(Outcome::Model(Box::new(walker.finish(site)?)));
+        }
+        pinned = walker.pinned;
+    }
+}
+
+/// The bytes of the user's file that whole statements of the preprocessed text came from.
+pub fn raw_span(text: &Text, source: &Source, span: &Range<usize>) -> Option<Range<usize>> {
+    let ((file, start), (_, last)) = (text.raw_offset(span.start), text.raw_offset(span.end.checked_sub(1)?));
+    let whole = file == source.name() && start < last && source.bytes.get(last) == text.code.as_bytes().get(span.end - 1);
+    whole.then_some(start..last + 1)
+}
+
+fn parts_between_declarations(unit: &Unit, site: &Site, items: &[Node<BlockItem>]) -> Result<Option<Vec<Marked>>> {
+    let is_declaration = |item: &Node<BlockItem>| matches!(item.node, BlockItem::Declaration(_));
+    let after = unit.chunks.within(&(site.active.span.end..unit.chunks.span(unit.function).end));
+    let used_later = |item: &&Node<BlockItem>| {
+        is_declaration(item) && declared_names(unit.chunks.within(&unit.span(item))).iter().any(|name| after.iter().any(|token| token.is(name)))
+    };
+    let Some(escaping) = items.iter().find(used_later) else { return Ok(None) };
+    let refusal = || unit.refuse(unit.span(escaping).start, "this declaration is used after the region", "move it above the region");
+    let mut parts = Vec::new();
+    for run in items.split(is_declaration) {
+        let (Some(first), Some(last)) = (run.first(), run.last()) else { continue };
+        let span = unit.span(first).start..unit.span(last).end;
+        if unit.chunks.within(&span).iter().any(|token| token.is("for")) {
+            let raw = raw_span(unit.text, site.source, &span).ok_or_else(refusal)?;
+            parts.push(Marked { replaced: raw.clone(), original: raw });
+        }
+    }
+    if parts.is_empty() { Err(refusal()) } else { Ok(Some(parts)) }
+}
+
+/// A region may hold complete `#if` groups and pragmas, but nothing that defines or includes.
+fn check_directives(source: &Source, marked: &Marked) -> Result<()> {
+    let mut open = Vec::new();
+    let refuse = |at: usize, message: &str| Error::refused(message).at(source.place(marked.original.start + at)).remedy("move the directive, or the pragma, so that the region does not hold it");
+    for token in lex::tokens(&source.bytes[marked.original.clone()]).iter().filter(|token| token.class == Class::Directive) {
+        match token.words().first().map_or("pragma", lex::Token::text) {
+            "pragma" => {}
+            "if" | "ifdef" | "ifndef" => open.push(token.start),
+            _ if !is_conditional(token) => return Err(refuse(token.start, "this directive cannot be part of a region")),
+            _ if open.is_empty() => return Err(refuse(token.start, "this directive's #if is outside the region")),
+            "endif" => _ = open.pop(),
+            _ => {}
+        }
+    }
+    open.pop().map_or(Ok(()), |at| Err(refuse(at, "this directive's #endif is outside the region")))
+}
+
+/// Hints inside a region are dropped. A pragma that changes meaning, or governs the region, is refused.
+fn check_pragmas(text: &Text, active: &Active) -> Result<()> {
+    let hints = ["GCC ivdep", "GCC unroll", "clang loop", "omp simd", "unroll", "nounroll", "ivdep", "vector", "simd"];
+    for (offset, pragma) in &active.pragmas {
+        let is_hint = hints.iter().any(|hint| pragma.starts_with(hint));
+        let governs = is_hint || (pragma.starts_with("omp") && pragma.split_whitespace().any(|word| word == "for" || word.contains("loop"))) || pragma.starts_with("acc");
+        let harmless = if active.span.contains(offset) { is_hint || pragma.contains("_macro") || pragma.starts_with("GCC diagnostic") } else { !governs };
+        if !harmless {
+            let error = Error::refused(format!("`#pragma {pragma}` governs loops of the region")).at(text.place(*offset));
+            return Err(error.remedy("remove it; `tune --threads N` adds OpenMP where it is legal"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! The user's file, and the regions marked in it.
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::lex::{self, Class, Token};
+use crate::diagnostic::{Error, Place, Result};
+
+const SIZE_LIMIT: u64 = 16 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
+/// A stretch of the file to analyse.
+#[derive(Clone, Debug)]
+pub struct Marked {
+    /// With its pragmas, if it has any.
+    pub replaced: Range<usize>,
+    pub original: Range<usize>,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Source> {
+        let mut bytes = Vec::new();
+        let read = std::fs::File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes));
+        read.map_err(|cause| Error::unreadable(path, cause))?;
+        let source = Source { path: path.to_owned(), bytes };
+        if source.bytes.len() as u64 > SIZE_LIMIT {
+            let error = Error::refused(format!("{} is larger than {} MB", source.name(), SIZE_LIMIT >> 20));
+            return Err(error.remedy("move the function into a file of its own"));
+        }
+        let is_lone_return = |pair: &[u8]| pair[0] == b'\r' && pair[1] != b'\n' && pair[1] != b'\r';
+        match (source.bytes.iter().position(|&byte| byte == 0), source.bytes.windows(2).position(is_lone_return)) {
+            (Some(at), _) => Err(Error::refused("a zero byte: this is not a C text file, or it is UTF-16")
+                .at(Place { text: String::new(), ..source.place(at) })
+                .remedy("save the file as UTF-8")),
+            (_, Some(at)) => Err(Error::refused("a line ends in a carriage return alone")
+                .at(source.place(at))
+                .remedy("save the file with LF or CRLF line ends")),
+            _ => Ok(source),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    pub fn place(&self, offset: usize) -> Place {
+        Place::at(&self.name(), &self.bytes, offset)
+    }
+
+    /// The folder in which `#include "..."` looks first.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    /// The text between each `#pragma scop` and its `#pragma endscop`.
+    pub fn marked(&self) -> Result<Vec<Marked>> {
+        let refuse = |message: &str, token: &Token| {
+            Error::refused(message).at(self.place(token.start)).remedy("put one #pragma endscop after each #pragma scop")
+        };
+        let mut regions = Vec::new();
+        let mut open: Option<Token> = None;
+        for token in lex::tokens(&self.bytes).into_iter().filter(|token| token.class == Class::Directive) {
+            let words: Vec<_> = token.words().iter().map(Token::text).take(2).collect();
+            match (&words[..], open) {
+                (["pragma", "scop"], None) => open = Some(token),
+                (["pragma", "scop"], Some(_)) => return Err(refuse("#pragma scop inside another region", &token)),
+                (["pragma", "endscop"], None) => return Err(refuse("#pragma endscop with no #pragma scop", &token)),
+                (["pragma", "endscop"], Some(first)) => {
+                    let end = token.end() - usize::from(token.bytes.ends_with(b"\r"));
+                    regions.push(Marked { replaced: first.start..end, original: first.end() + 1..token.start });
+                    open = None;
+                }
+                _ => {}
+            }
+        }
+        open.map_or(Ok(regions), |first| Err(refuse("#pragma scop with no #pragma endscop", &first)))
+    }
+
+    /// A copy for the compiler that reports this file's name and lines, with each range replaced by
+    /// whole lines. The ranges are in order.
+    pub fn patched(&self, patches: &[(Range<usize>, String)]) -> Vec<u8> {
+        let escape = |byte: u8| if b"\"\\".contains(&byte) || byte < b' ' { format!("\\{byte:03o}").into_bytes() } else { vec![byte] };
+        let mut copy = [&b"#line 1 \""[..], &self.name().bytes().flat_map(escape).collect::<Vec<_>>(), b"\"\n"].concat();
+        let mut from = if self.bytes.starts_with(lex::BYTE_ORDER_MARK) { lex::BYTE_ORDER_MARK.len() } else { 0 };
+        let mut line = 1;
+        for (range, lines) in patches {
+            line += self.bytes[from..range.end].iter().filter(|&&byte| byte == b'\n').count();
+            copy.extend(&self.bytes[from..range.start]);
+            copy.extend(format!("\n{lines}\n#line {line}\n").bytes());
+            from = range.end;
+        }
+        copy.extend(&self.bytes[from..]);
+        copy.push(b'\n');
+        copy
+    }
+}

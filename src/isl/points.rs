@@ -1,0 +1,64 @@
+//! Integer emptiness and sample points of a polyhedron.
+
+use super::convert;
+use super::ffi::{self, Owned, Raw, context, truth};
+use crate::diagnostic::Result;
+use crate::poly::{Atom, Dense, Polyhedron, Row, Var};
+
+fn matrix(context: Raw, rows: &[Row], width: usize) -> Raw {
+    // SAFETY: every element set lies inside the matrix just made.
+    unsafe {
+        let mut matrix = ffi::isl_mat_alloc(context, rows.len() as u32, width as u32 + 1);
+        for (at, row) in (0..).zip(rows) {
+            for (column, &entry) in (0..).zip(row.coefficients.iter().chain([&row.constant])) {
+                matrix = match i32::try_from(entry) {
+                    Ok(small) => ffi::isl_mat_set_element_si(matrix, at, column, small),
+                    Err(_) => ffi::isl_mat_set_element_val(matrix, at, column, ffi::isl_val_int_from_si(context, entry)),
+                };
+            }
+        }
+        matrix
+    }
+}
+
+fn basic_set(dense: &Dense) -> Owned {
+    let (context, width) = (context(), dense.columns.len());
+    // SAFETY: the matrices have the space's width plus the constant.
+    let raw = unsafe {
+        ffi::isl_basic_set_from_constraint_matrices(
+            ffi::isl_space_set_alloc(context, 0, width as u32),
+            matrix(context, &dense.equalities, width),
+            matrix(context, &dense.inequalities, width),
+            ffi::DIM_SET,
+            ffi::DIM_DIV,
+            ffi::DIM_PARAM,
+            ffi::DIM_CST,
+        )
+    };
+    Owned(raw, ffi::isl_basic_set_free)
+}
+
+/// Whether the polyhedron has no integer point.
+pub fn is_empty(polyhedron: &Polyhedron) -> Result<bool> {
+    if polyhedron.is_plainly_empty() {
+        return Ok(true);
+    }
+    let set = basic_set(&Dense::new(polyhedron, &[])?);
+    // SAFETY: the set is live or null.
+    truth(unsafe { ffi::isl_basic_set_is_empty(set.0) })
+}
+
+/// The values of `vars` at some integer point, if there is one.
+pub fn sample(polyhedron: &Polyhedron, vars: &[Var]) -> Result<Option<Vec<i64>>> {
+    let leading: Vec<_> = vars.iter().map(|&var| Atom::Var(var)).collect();
+    let set = basic_set(&Dense::new(polyhedron, &leading)?);
+    // SAFETY: the point has a coordinate for each leading column.
+    unsafe {
+        let point = Owned(ffi::isl_basic_set_sample_point(ffi::isl_basic_set_copy(set.0)), ffi::isl_point_free);
+        if truth(ffi::isl_point_is_void(point.0))? {
+            return Ok(None);
+        }
+        let coordinate = |at| convert::value(ffi::isl_point_get_coordinate_val(point.0, ffi::DIM_SET, at as i32));
+        (0..vars.len()).map(coordinate).collect::<Result<_>>().map(Some)
+    }
+}

@@ -1,0 +1,71 @@
+//! Bounds from linear programs. Floating point suggests multipliers; exact arithmetic checks them.
+
+use microlp::{ComparisonOp, OptimizationDirection, Problem};
+use rug::{Integer, Rational};
+
+use super::Constraint;
+
+/// Caps the multipliers, so that an empty polytope gives a large bound and no unbounded program.
+const MULTIPLIER_LIMIT: f64 = 1e4;
+
+/// Multipliers are rounded to this denominator, a multiple of every number up to 16.
+const DENOMINATOR: i64 = 720_720;
+
+/// A proven lower bound of `objective` on the integer points of `bounds` that satisfy `constraints`.
+///
+/// For any multipliers `y >= 0` the objective is at least `objective - y . constraints`, whose least
+/// value on the box is computed exactly. A poor `y` only weakens the bound.
+pub fn lower_bound(objective: &Constraint, constraints: &[&Constraint], bounds: &[(i64, i64)]) -> Integer {
+    let multipliers = suggest_multipliers(objective, constraints, bounds).unwrap_or_default();
+    let mut residual = vec![Integer::new(); bounds.len()];
+    let mut least = Integer::new();
+    let weighted = constraints.iter().zip(multipliers).map(|(&constraint, multiplier)| (constraint, -multiplier));
+    for (constraint, weight) in weighted.chain([(objective, DENOMINATOR)]).filter(|pair| pair.1 != 0) {
+        least += Integer::from(weight) * constraint.constant;
+        for &(var, factor) in &constraint.terms {
+            residual[var] += Integer::from(weight) * factor;
+        }
+    }
+    for (factor, &(low, high)) in residual.into_iter().zip(bounds) {
+        let end = if factor > 0 { low } else { high };
+        least += factor * end;
+    }
+    Rational::from((least, DENOMINATOR)).ceil().into_numer_denom().0
+}
+
+/// Solves the dual program. Each variable has a multiplier for either end of its range.
+fn suggest_multipliers(objective: &Constraint, constraints: &[&Constraint], bounds: &[(i64, i64)]) -> Option<Vec<i64>> {
+    let mut problem = Problem::new(OptimizationDirection::Maximize);
+    let mut columns = vec![Vec::new(); bounds.len()];
+    let mut multipliers = Vec::new();
+    for constraint in constraints {
+        let multiplier = problem.add_var(-constraint.constant as f64, (0.0, MULTIPLIER_LIMIT));
+        constraint.terms.iter().for_each(|&(var, factor)| columns[var].push((multiplier, factor as f64)));
+        multipliers.push(multiplier);
+    }
+    for (var, mut column) in columns.into_iter().enumerate().filter(|(_, column)| !column.is_empty()) {
+        column.push((problem.add_var(bounds[var].0 as f64, (0.0, f64::INFINITY)), 1.0));
+        column.push((problem.add_var(-bounds[var].1 as f64, (0.0, f64::INFINITY)), -1.0));
+        let wanted = objective.terms.iter().find(|term| term.0 == var).map_or(0, |term| term.1);
+        problem.add_constraint(column, ComparisonOp::Eq, wanted as f64);
+    }
+    let solution = problem.solve().ok()?;
+    let round = |multiplier| (solution[multiplier] * DENOMINATOR as f64).round().max(0.0) as i64;
+    Some(multipliers.into_iter().map(round).collect())
+}
+
+/// Whether the box is proven to hold no point that satisfies `constraints`.
+pub fn proves_empty(constraints: &[&Constraint], bounds: &[(i64, i64)]) -> bool {
+    lower_bound(&Constraint::new([], 0), constraints, bounds) > 0
+}
+
+/// Drops each constraint that the box and the remaining ones are proven to imply.
+pub fn without_redundant(mut constraints: Vec<Constraint>, bounds: &[(i64, i64)]) -> Vec<Constraint> {
+    for at in (0..constraints.len()).rev() {
+        let others: Vec<_> = constraints[..at].iter().chain(&constraints[at + 1..]).collect();
+        if lower_bound(&constraints[at], &others, bounds) >= 0 {
+            constraints.remove(at);
+        }
+    }
+    constraints
+}

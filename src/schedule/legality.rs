@@ -1,0 +1,146 @@
+//! The one check that turns a schedule into something that code can be generated from.
+
+use std::collections::BTreeMap;
+
+use super::{PieceId, Schedule};
+use crate::deps::{Dependences, Edge, Kind};
+use crate::diagnostic::{Error, Result};
+use crate::isl;
+use crate::poly::{Polyhedron, Quasi, Var};
+use crate::scop::{Scop, Statement};
+
+/// What the dependences that a loop carries, between two pieces, allow when it is unrolled.
+#[derive(Clone, Debug, Default)]
+pub struct Carried {
+    /// Whether some span fewer iterations than the unrolled body. The rest is about those.
+    pub near: bool,
+    /// The depths of the inner loops along which some run backward.
+    pub backward: Vec<usize>,
+    /// Whether some join instances that differ in this loop alone, and whether all of those are anti.
+    pub in_step: bool,
+    pub beyond_anti: bool,
+}
+
+/// A schedule that respects every dependence of its region.
+#[derive(Clone, Debug)]
+pub struct Legal<'a> {
+    scop: &'a Scop,
+    schedule: Schedule,
+    carried: BTreeMap<(usize, PieceId, PieceId), Carried>,
+}
+
+impl<'a> Legal<'a> {
+    pub fn check(scop: &'a Scop, dependences: &Dependences, schedule: Schedule) -> Result<Legal<'a>> {
+        if !schedule.pieces.iter().flat_map(|piece| &piece.levels).all(|level| level.value.is_modest()) {
+            return Err(Error::refused("a coefficient of the schedule is too large"));
+        }
+        let mut by_statement = vec![Vec::new(); scop.statements.len()];
+        schedule.ids().for_each(|id| by_statement[schedule[id].statement.0].push(id));
+        let mut legal = Legal { scop, schedule, carried: BTreeMap::new() };
+        for edge in &dependences.edges {
+            for &source in &by_statement[edge.source.0] {
+                for &target in &by_statement[edge.target.0] {
+                    legal.check_pair(dependences, edge, (source, target))?;
+                }
+            }
+        }
+        Ok(legal)
+    }
+
+    pub fn scop(&self) -> &'a Scop {
+        self.scop
+    }
+
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
+    /// The dependences from one piece to another that their loop at `depth` carries, if any.
+    pub fn carried(&self, depth: usize, source: PieceId, target: PieceId) -> Option<&Carried> {
+        self.carried.get(&(depth, source, target))
+    }
+
+    /// Whether the loop at `depth` around `pieces` carries no dependence among them.
+    pub fn is_parallel(&self, depth: usize, pieces: &[PieceId]) -> bool {
+        pieces.iter().all(|&a| depth < self.schedule[a].depth() && pieces.iter().all(|&b| self.carried(depth, a, b).is_none()))
+    }
+
+    fn check_pair(&mut self, dependences: &Dependences, edge: &Edge, pair: (PieceId, PieceId)) -> Result<()> {
+        let (source, target) = (&self.schedule[pair.0], &self.schedule[pair.1]);
+        let shared = source.shared_depth(target);
+        let in_order = source.positions[shared] < target.positions[shared];
+        if shared == 0 && in_order {
+            return Ok(());
+        }
+        let gaps: Vec<_> = (0..shared).map(|depth| target.levels[depth].value.on_target() - &source.levels[depth].value).collect();
+        let broken = |pairs: &Polyhedron, fault: &str| violation(self.scop, dependences, edge, pairs, fault);
+        let mut tied = (*edge.polyhedron).clone().intersect(&source.filter).intersect(&target.filter.map(Quasi::on_target));
+        for (depth, gap) in gaps.iter().enumerate() {
+            let (gap, marks) = (tied.reduce(gap), &source.levels[depth].marks);
+            let (backward, forward) = (tied.clone().with_inequality(-gap.clone() - 1), tied.clone().with_inequality(gap.clone() - 1));
+            if !isl::is_empty(&backward)? {
+                return Err(broken(&backward, &format!("the loop at level {} runs them in the other order", depth + 1)));
+            }
+            if !isl::is_empty(&forward)? {
+                if marks.parallel.is_some() {
+                    return Err(broken(&forward, &format!("the parallel loop at level {} may run them at once", depth + 1)));
+                }
+                let carried = self.carried.entry((depth, pair.0, pair.1)).or_default();
+                if marks.window() > 1 {
+                    let only_anti = edge.members.iter().all(|&member| dependences.list[member].kind == Kind::Anti);
+                    describe(carried, &forward.with_inequality(-gap.clone() + (marks.window() - 1)), &gaps, depth, only_anti)?;
+                }
+            }
+            tied = tied.with_equality(gap);
+            if tied.is_plainly_empty() {
+                return Ok(());
+            }
+        }
+        if in_order || isl::is_empty(&tied)? { Ok(()) } else { Err(broken(&tied, "the schedule does not run the first one first")) }
+    }
+}
+
+/// Adds what the pairs in `near`, carried at `depth`, do in the loops inside.
+fn describe(carried: &mut Carried, near: &Polyhedron, gaps: &[Quasi], depth: usize, only_anti: bool) -> Result<()> {
+    if isl::is_empty(near)? {
+        return Ok(());
+    }
+    carried.near = true;
+    for (inner, gap) in gaps.iter().enumerate().skip(depth + 1) {
+        if !carried.backward.contains(&inner) && !isl::is_empty(&near.clone().with_inequality(-gap.clone() - 1))? {
+            carried.backward.push(inner);
+        }
+    }
+    if !isl::is_empty(&gaps[depth + 1..].iter().cloned().fold(near.clone(), Polyhedron::with_equality))? {
+        carried.in_step = true;
+        carried.beyond_anti |= !only_anti;
+    }
+    Ok(())
+}
+
+/// Names the dependence, and one of `pairs`.
+fn violation(scop: &Scop, dependences: &Dependences, edge: &Edge, pairs: &Polyhedron, fault: &str) -> Error {
+    let (dependence, source, target) = (dependences.example(edge), &scop[edge.source], &scop[edge.target]);
+    let mut parameters = pairs.vars();
+    parameters.retain(|var| matches!(var, Var::Parameter(_)));
+    let groups = [(0..source.depth()).map(Var::Counter).collect(), (0..target.depth()).map(Var::Target).collect(), parameters];
+    let vars = groups.concat();
+    let point = isl::sample(pairs, &vars).ok().flatten().unwrap_or_default();
+    let list = |statement: &Statement, group: &[Var]| {
+        let values = vars.iter().zip(&point).filter(|(var, _)| group.contains(var));
+        values.map(|(&var, value)| format!("{}={value}", scop.name(statement, var))).collect::<Vec<_>>().join(", ")
+    };
+    let sizes = if groups[2].is_empty() { String::new() } else { format!(" with {}", list(source, &groups[2])) };
+    Error::refused(format!(
+        "this breaks the {} dependence {} -> {} on `{}`: {}({}) must run before {}({}){sizes}, but {fault}",
+        dependence.kind.name(),
+        edge.source,
+        edge.target,
+        scop[dependence.array].label(),
+        edge.source,
+        list(source, &groups[0]),
+        edge.target,
+        list(target, &groups[1]),
+    ))
+    .remedy("`polyseek deps` lists the dependences")
+}

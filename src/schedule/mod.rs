@@ -1,0 +1,162 @@
+//! Schedules, the transformations on them, and the legality check.
+//!
+//! A schedule is a tree of loops whose leaves are pieces of statements. It is stored by leaf: each
+//! piece lists its loops, and its position among its siblings at every level. Two pieces share a loop
+//! when their positions agree down to it.
+
+mod legality;
+mod rows;
+mod syntax;
+
+use std::fmt;
+
+pub use legality::{Carried, Legal};
+pub use rows::Rows;
+pub use syntax::{Cursor, Lexeme};
+
+use crate::poly::{Polyhedron, Quasi};
+use crate::scop::{ArrayId, Scop, StatementId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PieceId(pub usize);
+
+impl fmt::Display for PieceId {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "S{}", self.0)
+    }
+}
+
+/// A copy of part of an array into a buffer, made each time a loop is entered.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Copy {
+    pub array: ArrayId,
+    /// The accesses that use the buffer, by statement and position.
+    pub accesses: Vec<(StatementId, usize)>,
+    /// The array's dimensions in the buffer's order.
+    pub order: Vec<usize>,
+    /// The buffer's rows are rounded up to a multiple of this many elements.
+    pub padding: i64,
+}
+
+/// How a loop's code is generated. Every piece in the loop has the same marks.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Marks {
+    /// The clauses of its OpenMP directive.
+    pub parallel: Option<String>,
+    /// The number of copies of its body, jammed into the loops inside as far as dependences allow.
+    pub unroll: i64,
+    /// The iterations that each copy runs at once, as a vector.
+    pub lanes: i64,
+    /// Whether elements are kept in variables in the innermost loops under it.
+    pub registers: bool,
+    pub copies: Vec<Copy>,
+}
+
+impl Default for Marks {
+    fn default() -> Marks {
+        Marks { parallel: None, unroll: 1, lanes: 1, registers: false, copies: Vec::new() }
+    }
+}
+
+impl Marks {
+    /// The number of iterations that one pass of the generated body covers.
+    pub fn window(&self) -> i64 {
+        self.unroll * self.lanes
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Level {
+    /// The loop visits instances in increasing order of this.
+    pub value: Quasi,
+    pub marks: Marks,
+}
+
+impl From<Quasi> for Level {
+    fn from(value: Quasi) -> Level {
+        Level { value, marks: Marks::default() }
+    }
+}
+
+/// The instances of a statement that pass a filter. A statement's pieces partition its domain.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Piece {
+    pub statement: StatementId,
+    pub filter: Polyhedron,
+    pub levels: Vec<Level>,
+    /// One position for each loop, and one for the piece itself.
+    pub positions: Vec<i64>,
+}
+
+impl Piece {
+    pub fn depth(&self) -> usize {
+        self.levels.len()
+    }
+
+    /// The number of loops around both pieces.
+    pub fn shared_depth(&self, other: &Piece) -> usize {
+        let agreeing = self.positions.iter().zip(&other.positions).take_while(|(a, b)| a == b).count();
+        agreeing.min(self.depth()).min(other.depth())
+    }
+
+    pub fn domain(&self, scop: &Scop) -> Vec<Polyhedron> {
+        scop[self.statement].domain.iter().map(|part| part.clone().intersect(&self.filter)).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Schedule {
+    pub pieces: Vec<Piece>,
+}
+
+impl Schedule {
+    /// The source's own order.
+    pub fn original(scop: &Scop) -> Schedule {
+        let mut pieces: Vec<Piece> = Vec::new();
+        for id in scop.ids() {
+            let statement = &scop[id];
+            let mut positions = vec![id.0 as i64; statement.depth() + 1];
+            if let Some(previous) = pieces.last() {
+                let shared = statement.shared_depth(&scop[previous.statement]);
+                positions[..shared].copy_from_slice(&previous.positions[..shared]);
+            }
+            let levels = (0..statement.depth()).map(|depth| statement.forward(depth).into()).collect();
+            pieces.push(Piece { statement: id, filter: Polyhedron::default(), levels, positions });
+        }
+        Schedule { pieces }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = PieceId> + use<> {
+        (0..self.pieces.len()).map(PieceId)
+    }
+
+    /// The pieces in the order of the generated text.
+    pub fn in_order(&self) -> Vec<PieceId> {
+        let mut ids: Vec<_> = self.ids().collect();
+        ids.sort_by(|&a, &b| self[a].positions.cmp(&self[b].positions));
+        ids
+    }
+
+    /// Splits pieces that share `depth` loops, and are in order, into the children of that loop.
+    pub fn children<'a>(&self, pieces: &'a [PieceId], depth: usize) -> Vec<&'a [PieceId]> {
+        pieces.chunk_by(|&a, &b| self[a].shared_depth(&self[b]) > depth).collect()
+    }
+
+    /// The pieces inside the loop at `depth` around `piece`, in order.
+    pub fn inside(&self, piece: PieceId, depth: usize) -> Vec<PieceId> {
+        self.in_order().into_iter().filter(|&other| self[piece].shared_depth(&self[other]) > depth).collect()
+    }
+}
+
+impl std::ops::Index<PieceId> for Schedule {
+    type Output = Piece;
+    fn index(&self, id: PieceId) -> &Piece {
+        &self.pieces[id.0]
+    }
+}
+
+impl std::ops::IndexMut<PieceId> for Schedule {
+    fn index_mut(&mut self, id: PieceId) -> &mut Piece {
+        &mut self.pieces[id.0]
+    }
+}
