@@ -7,6 +7,7 @@
 mod buffer;
 mod code;
 mod guard;
+mod inputs;
 mod jam;
 mod names;
 mod overlap;
@@ -16,5 +17,6 @@ mod region;
 mod scan;
 mod vector;
 
+pub use inputs::fill_inputs;
 pub use region::{Generated, generate, splice};
 pub use scan::scan_elements;

@@ -17,12 +17,14 @@ pub struct Printer<'a> {
     pub facts: BTreeSet<Fact>,
     /// Whether loops may take the names of the user's counters.
     pub may_hide: bool,
+    /// Whether any loop is vectorised.
+    pub has_vectors: bool,
     indent: usize,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(arrays: Vec<Array>, names: Names<'a>) -> Printer<'a> {
-        Printer { arrays, names, lines: Vec::new(), vector_types: BTreeSet::new(), facts: BTreeSet::new(), may_hide: false, indent: 0 }
+        Printer { arrays, names, lines: Vec::new(), vector_types: BTreeSet::new(), facts: BTreeSet::new(), may_hide: false, has_vectors: false, indent: 0 }
     }
 
     pub fn line(&mut self, text: impl AsRef<str>) {
@@ -77,6 +79,9 @@ impl<'a> Printer<'a> {
             Code::Run { body, lanes: None, .. } => self.names.write(&self.arrays, |writer| writer.body(body)).into_iter().for_each(|line| self.line(line)),
             Code::Run { body, lanes: Some(lanes), .. } => {
                 body.each(&mut |expr| self.rely_on_type(expr));
+                if let Body::Block(locals, _) = body {
+                    self.facts.extend(locals.iter().map(|(local, spelling)| Fact::HasType(spelling.clone(), local.ty)));
+                }
                 self.vectors(*lanes, |writer| writer.body(body)).into_iter().for_each(|line| self.line(line));
             }
             Code::Declare { register, value, lanes } => self.declare(register, value, *lanes),
@@ -96,7 +101,7 @@ impl<'a> Printer<'a> {
             (Some(lanes), _) => self.vectors(lanes, |writer| (writer.ty(value.ty), writer.vector(value, value.ty))),
         };
         // A vector statement may use the register, whichever kind it is.
-        if !self.vector_types.is_empty() || lanes.is_some() {
+        if self.has_vectors {
             self.rely_on_type(value);
         }
         self.line(format!("{ty} {name} = {text};"));

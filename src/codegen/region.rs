@@ -41,6 +41,8 @@ pub struct Generated {
     /// The lines before and after the user's own statements.
     before: Vec<String>,
     after: Vec<String>,
+    /// The `#if` lines of the region, which decide in the user's file whether the code is compiled.
+    conditionals: Vec<String>,
     /// The number of statements in the generated loops.
     pub size: usize,
 }
@@ -49,6 +51,19 @@ impl Generated {
     /// The code with `original` as its fallback.
     pub fn around(&self, original: &str) -> String {
         format!("{}\n{original}\n{}", self.before.join("\n"), self.after.join("\n"))
+    }
+
+    /// The lines around the original in the user's file.
+    fn as_configured(&self) -> [Vec<String>; 2] {
+        let Some((changed, tests)) = self.conditionals.split_last() else { return [self.before.clone(), self.after.clone()] };
+        let either = |other: &str, own: &[String]| [&[format!("#ifdef {changed}"), other.into(), "#else".into()], own, &["#endif".into()]].concat();
+        [[tests.to_vec(), either("{", &self.before)].concat(), [either("}", &self.after), vec![format!("#undef {changed}")]].concat()]
+    }
+
+    /// The code in a block that begins with `first` and ends with `last`.
+    pub fn between(&self, first: &str, last: &str) -> Generated {
+        let (before, after) = ([vec![format!("{{ {first}")], self.before.clone()].concat(), [self.after.clone(), vec![format!("{last} }}")]].concat());
+        Generated { before, after, ..self.clone() }
     }
 }
 
@@ -143,6 +158,7 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
             declare_buffer(buffer, &printer.arrays, &printer.names).into_iter().for_each(|line| printer.line(line));
         }
         printer.may_hide = true;
+        printer.has_vectors = legal.schedule().pieces.iter().flat_map(|piece| &piece.levels).any(|level| level.marks.lanes > 1);
         printer.block(&code);
         printer.may_hide = false;
         printer.block(&last);
@@ -161,16 +177,12 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
 
     let mut before = enclose(scop, printer);
     let undefined = before.iter().rev().take_while(|line| line.starts_with("#undef")).count();
-    let mut after = before.split_off(before.len() - undefined - 1 - tail);
-    only_as_configured(scop, &prefix, &mut before, &mut after);
-    Ok(Generated { before, after, size: Code::size(&code) })
+    let after = before.split_off(before.len() - undefined - 1 - tail);
+    Ok(Generated { before, after, conditionals: conditionals(scop, &prefix), size: Code::size(&code) })
 }
 
-/// If the region has `#if` lines, compiles the generated code only where they choose as they do today.
-fn only_as_configured(scop: &Scop, prefix: &str, before: &mut Vec<String>, after: &mut Vec<String>) {
-    if scop.assumptions.conditionals.is_empty() {
-        return;
-    }
+/// Lines that define `changed` unless the region's `#if` lines choose as they do today. The last names it.
+fn conditionals(scop: &Scop, prefix: &str) -> Vec<String> {
     let changed = format!("{prefix}changed");
     // For each open #if: whether the text around it is compiled, whether a branch is, and whether #else was seen.
     let (mut lines, mut open) = (Vec::new(), Vec::<(bool, bool, bool)>::new());
@@ -192,11 +204,8 @@ fn only_as_configured(scop: &Scop, prefix: &str, before: &mut Vec<String>, after
         }
         active = *compiled;
     }
-    lines.extend([format!("#ifdef {changed}"), "{".into(), "#else".into()]);
-    before.splice(0..0, lines);
-    before.push("#endif".into());
-    after.splice(0..0, [format!("#ifdef {changed}"), "}".into(), format!("#undef {changed}"), "#else".into()]);
-    after.push("#endif".into());
+    lines.extend((!lines.is_empty()).then_some(changed));
+    lines
 }
 
 fn words(lines: &[String]) -> BTreeSet<String> {
@@ -257,11 +266,12 @@ pub fn splice(file: &[u8], regions: &[(&Scop, &Generated, &str)]) -> Vec<u8> {
         };
         let comment = format!("polyseek: {description}\nThe else branch holds the original loops, for inputs that the first branch is not proven for.");
         let comment = format!("/* {} */", comment.replace("*/", "* /").replace("/*", "/ *").replace('\n', &format!("{newline}{indent}   ")));
+        let [before, after] = generated.as_configured();
         output.extend(&file[from..scop.replaced.start]);
-        output.extend(format!("{comment}{newline}{}{newline}", render(&generated.before)).bytes());
+        output.extend(format!("{comment}{newline}{}{newline}", render(&before)).bytes());
         output.extend(if scop.replaced == scop.original { indent.as_bytes() } else { b"" });
         output.extend(original.trim_ascii_end());
-        output.extend(format!("{newline}{}", render(&generated.after)).bytes());
+        output.extend(format!("{newline}{}", render(&after)).bytes());
         from = scop.replaced.end;
         if !matches!(file.get(from), Some(b'\r' | b'\n')) {
             output.extend(newline.bytes());

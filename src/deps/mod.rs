@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-pub use distance::{Distance, distances};
+pub use distance::distances;
 pub use flow::{is_covered, last_instances};
 
 use crate::diagnostic::{Error, Result};

@@ -113,13 +113,29 @@ impl Walker<'_, '_> {
         Ok(())
     }
 
+    /// The names that code after the region could use, in this build or another. `None` if control
+    /// may come back to earlier code.
+    fn later_names(&self, site: &Site) -> Option<BTreeSet<String>> {
+        let (chunks, file) = (self.unit.chunks, lex::tokens(&site.source.bytes));
+        let function = chunks.tokens_of(self.unit.function);
+        if self.unit.in_loop || function.iter().any(|token| token.is("goto") || token.text().contains("setjmp")) {
+            return None;
+        }
+        let after = chunks.within(&(site.active.span.end..chunks.span(self.unit.function).end));
+        let mut open = -after.iter().map(lex::nesting).sum::<i32>();
+        let in_function = |token: &&Token| {
+            open += lex::nesting(token);
+            open > 0
+        };
+        let raw: Vec<_> = file.iter().filter(|token| token.start >= site.marked.replaced.end).take_while(in_function).copied().collect();
+        let macros: Vec<_> = file.iter().filter(|_| raw.iter().any(|token| token.class == lex::Class::Directive)).flat_map(Token::words).collect();
+        Some(lex::names(after).chain(lex::names(&raw)).chain(lex::names(&macros)).map(String::from).collect())
+    }
+
     /// Decides where each array lives, and gives the region's locals names of their own.
     fn settle_homes(&mut self, site: &Site) {
         let tokens = self.unit.chunks.tokens_of(self.unit.function);
-        let after = lex::tokens(&site.source.bytes[site.marked.replaced.end..]);
-        let ends_function = self.unit.chunks.within(&(site.active.span.end..self.unit.chunks.span(self.unit.function).end)).len() == 1
-            && after.first().is_some_and(|token| token.is("}"))
-            && self.unit.symbols.scopes.len() == 3;
+        let later = self.later_names(site);
         let addressed = |name: &str| {
             let is_address = |(at, token): (usize, &Token)| token.is(name) && tokens[..at].iter().rfind(|before| !before.is("(")).is_some_and(|before| before.is("&"));
             tokens.iter().enumerate().any(is_address)
@@ -136,7 +152,7 @@ impl Walker<'_, '_> {
             } else {
                 let holds_arrays = array.path.iter().any(|step| matches!(step, Step::Index { pointer: false, .. }));
                 array.home = Home::Outside { exposed: *storage == Storage::Static || holds_arrays || addressed(name) };
-                array.live = !ends_function || *storage == Storage::Static || array.last_pointer().is_some() || addressed(name);
+                array.live = !array.is_private() || later.as_ref().is_none_or(|later| later.contains(name));
             }
         }
     }

@@ -1,7 +1,5 @@
 //! Splits C text into tokens and directive lines. It accepts any bytes.
 
-use std::ops::Range;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Name,
@@ -24,10 +22,6 @@ pub struct Token<'a> {
 impl<'a> Token<'a> {
     pub fn end(&self) -> usize {
         self.start + self.bytes.len()
-    }
-
-    pub fn span(&self) -> Range<usize> {
-        self.start..self.end()
     }
 
     /// Empty if the token is not UTF-8.
@@ -59,6 +53,19 @@ pub fn fragment(text: &str) -> Vec<Token<'_>> {
 
 pub fn names<'a>(tokens: &[Token<'a>]) -> impl Iterator<Item = &'a str> {
     tokens.iter().filter(|token| token.class == Class::Name).map(Token::text)
+}
+
+/// The text with each use of the variable `name` replaced. Fields of that name stay.
+pub fn rename(text: &str, name: &str, with: &str) -> String {
+    let (all, mut result, mut from) = (tokens(text.as_bytes()), String::new(), 0);
+    for (at, token) in all.iter().enumerate().filter(|(_, token)| token.is(name)) {
+        let is_field = at > 0 && (all[at - 1].is(".") || text[..all[at - 1].end()].ends_with("->"));
+        if !is_field {
+            result = result + &text[from..token.start] + with;
+            from = token.end();
+        }
+    }
+    result + &text[from..]
 }
 
 /// The position of the bracket that closes the one at `open`, or the number of tokens.

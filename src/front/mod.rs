@@ -34,6 +34,7 @@ mod walk;
 use std::path::Path;
 
 pub use compiler::Compiler;
+pub use lex::rename;
 pub use source::Source;
 
 use crate::diagnostic::{Error, Result};
@@ -84,4 +85,9 @@ pub fn defines_main(path: &Path) -> Result<bool> {
     let tokens = lex::tokens(&bytes);
     let defines = |at: usize| tokens[at].is("main") && tokens[at + 1].is("(") && tokens.get(lex::closing(&tokens, at + 1) + 1).is_some_and(|next| next.is("{"));
     Ok((0..tokens.len().saturating_sub(1)).any(defines))
+}
+
+/// The names in a piece of C.
+pub fn names_in(text: &str) -> Vec<&str> {
+    lex::names(&lex::fragment(text)).collect()
 }

@@ -1,5 +1,6 @@
 //! Integers that do not change in the region become its parameters.
 
+use super::lex::Token;
 use super::macros::Kept;
 use super::term::{Form, Term};
 use super::walk::{Draft, Walker};
@@ -16,13 +17,18 @@ pub struct Known {
 }
 
 impl Walker<'_, '_> {
-    /// The name and today's value of a macro, an enumerator or a variable with a constant initialiser.
+    /// The name and today's value of a macro, an enumerator or a variable that seems to keep its initialiser.
     pub fn likely_value(&self, term: &Term) -> Option<(String, i64)> {
         match &term.form {
             Form::Symbol(name, value) => Some((name.clone(), (*value)?)),
             Form::Variable(variable) if self.is_steady(term) && term.ty.integer().is_some() => {
                 let variable = self.unit.variable(*variable);
-                Some((variable.name.clone(), variable.initial.as_ref()?.1?))
+                let changes = |four: &[Token]| {
+                    let assigned = four[2].is("=") != four[3].is("=") || (matches!(four[2].text(), "+" | "-") && four[2].bytes == four[3].bytes);
+                    four[1].is(&variable.name) && !variable.span.contains(&four[1].start) && (assigned || four[0].is("&"))
+                };
+                let value = variable.initial.as_ref()?.1.filter(|_| variable.constant || !self.unit.chunks.tokens.windows(4).any(changes))?;
+                Some((variable.name.clone(), value))
             }
             _ => None,
         }

@@ -83,6 +83,7 @@ pub fn unit<'a>(
         macros: &unhidden.macros,
         kept,
         function: chunks.function_around(active.span.start).ok_or_else(outside)?,
+        in_loop: false,
         local_types: Vec::new(),
         used: BTreeSet::new(),
         watched: BTreeSet::new(),

@@ -28,6 +28,8 @@ pub struct Unit<'a> {
     pub kept: &'a BTreeMap<String, Kept>,
     /// The chunk of the function around the region.
     pub function: usize,
+    /// Whether a loop encloses the region.
+    pub in_loop: bool,
     /// The function's own typedefs, structs and enums before the region.
     pub local_types: Vec<String>,
     /// The outside variables that the region names, and the globals that functions it calls read.
@@ -179,6 +181,7 @@ impl<'a> Unit<'a> {
             return Vec::new();
         }
         self.symbols.scopes.push(Default::default());
+        self.in_loop |= matches!(statement.node, Statement::For(_) | Statement::While(_) | Statement::DoWhile(_));
         let children = match &statement.node {
             Statement::Compound(items) => return self.descend_block(items, region),
             Statement::For(found) => {

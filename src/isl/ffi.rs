@@ -112,7 +112,6 @@ unsafe extern "C" {
     pub fn isl_pw_aff_free(function: Raw) -> Raw;
     pub fn isl_pw_aff_copy(function: Raw) -> Raw;
     pub fn isl_pw_aff_add(a: Raw, b: Raw) -> Raw;
-    pub fn isl_pw_aff_min(a: Raw, b: Raw) -> Raw;
     pub fn isl_pw_aff_max(a: Raw, b: Raw) -> Raw;
     pub fn isl_pw_aff_tdiv_q(a: Raw, b: Raw) -> Raw;
     pub fn isl_pw_aff_union_add(a: Raw, b: Raw) -> Raw;

@@ -153,7 +153,7 @@ impl Set {
             let set = Set::own(ffi::isl_set_align_params(self.given(known).take(), ffi::isl_set_get_space(known.0.0)));
             let known = ffi::isl_set_align_params(known.take(), ffi::isl_set_get_space(set.0.0));
             let build = Owned(ffi::isl_ast_build_from_context(known), ffi::isl_ast_build_free);
-            convert::ast_expr(ffi::isl_ast_build_expr_from_set(build.0, ffi::isl_set_from_params(set.take())))
+            convert::ast_expr(ffi::isl_ast_build_expr_from_set(build.0, set.take()))
         }
     }
 }
@@ -201,10 +201,6 @@ impl Function {
 
     pub fn times(&self, factor: i64) -> Function {
         Function::own(unsafe { ffi::isl_pw_aff_scale_val(self.take(), ffi::isl_val_int_from_si(context(), factor)) })
-    }
-
-    pub fn min(&self, other: &Function) -> Function {
-        self.combine(other, ffi::isl_pw_aff_min)
     }
 
     pub fn max(&self, other: &Function) -> Function {

@@ -28,6 +28,14 @@ impl Count {
         Count { value: value.into(), relative_error: None }
     }
 
+    /// The mean of several positive, independent estimates.
+    pub fn mean(estimates: Vec<Rational>) -> Count {
+        let count = estimates.len();
+        let mean = estimates.iter().sum::<Rational>() / count;
+        let squares: f64 = estimates.into_iter().map(|estimate| ((estimate / &mean).to_f64() - 1.0).powi(2)).sum();
+        Count { value: mean.round().into_numer_denom().0, relative_error: Some((squares / (count * (count - 1)) as f64).sqrt()) }
+    }
+
     /// The number of points in a box.
     pub fn of_box(bounds: &[(i64, i64)]) -> Count {
         Count::exact(bounds.iter().map(|(low, high)| Integer::from(high - low + 1)).product::<Integer>())
@@ -137,13 +145,8 @@ impl Counter {
     }
 }
 
-/// The mean of several independent descents, with its standard error.
 fn estimate(generator: &Generator, prefix: usize) -> Count {
-    let sizes: Vec<_> = (0..DESCENTS).into_par_iter().map(|seed| descend(generator, prefix, seed)).collect();
-    let mean = sizes.iter().sum::<Rational>() / DESCENTS;
-    let squares: f64 = sizes.into_iter().map(|size| ((size / &mean).to_f64() - 1.0).powi(2)).sum();
-    let relative_error = Some((squares / f64::from(DESCENTS * (DESCENTS - 1))).sqrt());
-    Count { value: mean.round().into_numer_denom().0, relative_error }
+    Count::mean((0..DESCENTS).into_par_iter().map(|seed| descend(generator, prefix, seed)).collect())
 }
 
 /// Stochastic enumeration: follows a random few nodes of each level of the tree of partial points,

@@ -5,7 +5,7 @@
 //! A rational projection has integer holes, and a large one is cut short, so every value is also
 //! confirmed by finding a whole point behind it.
 
-use rand::Rng;
+use rand::{Rng, SeedableRng};
 use rand::seq::SliceRandom;
 
 use super::project::Elimination;
@@ -103,7 +103,7 @@ impl Generator {
     }
 
     /// Grants the wishes in the order given, then sets the other variables as near 0 as it can.
-    pub fn complete(&self, wishes: &[(usize, Wish)], random: &mut impl Rng) -> Point {
+    pub fn grant(&self, wishes: &[(usize, Wish)], random: &mut impl Rng) -> Point {
         let mut state = self.clone();
         let rest = (0..self.witness.len()).map(|var| (var, Wish::Near(0)));
         for (var, wish) in wishes.iter().copied().chain(rest) {
@@ -122,11 +122,17 @@ impl Generator {
         state.witness
     }
 
+    /// Completes a partial point, whose values are kept as far as they are possible, toward 0.
+    pub fn complete(&self, partial: &[(usize, i64)]) -> Point {
+        let wishes: Vec<_> = partial.iter().map(|&(var, value)| (var, Wish::Near(value))).collect();
+        self.grant(&wishes, &mut rand_chacha::ChaCha8Rng::seed_from_u64(0))
+    }
+
     /// A random point. Fixing variables in turn favours thin parts of the polytope, so `sweeps`
     /// rounds of a walk whose stationary distribution is uniform follow.
     pub fn draw(&self, sweeps: usize, random: &mut impl Rng) -> Point {
         let wishes: Vec<_> = (0..self.witness.len()).map(|var| (var, Wish::Random)).collect();
-        let mut point = self.complete(&wishes, random);
+        let mut point = self.grant(&wishes, random);
         for var in (0..sweeps).flat_map(|_| 0..wishes.len()) {
             let ((low, high), old) = (self.range(var), point[var]);
             point[var] = random.random_range(low..=high);
@@ -168,8 +174,7 @@ impl Iterator for Stream {
             self.state.solver.undo(self.levels[depth].mark);
             let Some(&var) = self.vars.get(depth) else {
                 self.levels.pop();
-                let mut unused = <rand_chacha::ChaCha8Rng as rand::SeedableRng>::seed_from_u64(0);
-                return Some(self.state.complete(&[], &mut unused));
+                return Some(self.state.complete(&[]));
             };
             let (low, high) = self.state.range(var);
             match (low.max(self.levels[depth].next)..=high).find(|&value| self.state.fix(var, value)) {

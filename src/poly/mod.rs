@@ -15,7 +15,7 @@ mod solver;
 pub use count::Count;
 pub use dense::{Dense, Row};
 pub use farkas::nonnegative_forms;
-pub use generator::{Generator, Point, Wish};
+pub use generator::{Generator, Wish};
 pub use polyhedron::Polyhedron;
 pub use polytope::{Constraint, Polytope};
 pub use print::{Notation, isl_name};

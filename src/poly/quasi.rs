@@ -175,11 +175,6 @@ impl Quasi {
         Some(Quasi { terms: terms.collect::<Option<_>>()?, constant: divide(self.constant)? })
     }
 
-    /// The greatest common divisor of the coefficients, or 0 for a constant.
-    pub fn content(&self) -> i64 {
-        self.terms.iter().fold(0, |divisor, term| super::gcd(divisor, term.1))
-    }
-
     /// Replaces each variable for which `with` has a value.
     pub fn substitute(&self, with: &impl Fn(Var) -> Option<Quasi>) -> Quasi {
         let mut result = Quasi::from(self.constant);

@@ -41,7 +41,7 @@ proptest! {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
         prop_assert!(points.contains(&generator.draw(2, &mut random)));
         let nearest = points.iter().min_by_key(|point| point.iter().map(|v| (v.abs(), -v)).collect::<Vec<_>>());
-        prop_assert_eq!(Some(&generator.complete(&[], &mut random)), nearest);
+        prop_assert_eq!(Some(&generator.complete(&[])), nearest);
     }
 
     #[test]

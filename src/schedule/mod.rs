@@ -4,14 +4,18 @@
 //! piece lists its loops, and its position among its siblings at every level. Two pieces share a loop
 //! when their positions agree down to it.
 
+mod expand;
 mod legality;
+mod privatize;
 mod rows;
 mod syntax;
 
 use std::fmt;
 
+pub use expand::expand;
 pub use legality::{Carried, Legal};
-pub use rows::Rows;
+pub use privatize::privatize;
+pub use rows::{Rows, Stamp, is_independent};
 pub use syntax::{Cursor, Lexeme};
 
 use crate::poly::{Polyhedron, Quasi};

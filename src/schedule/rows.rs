@@ -1,18 +1,28 @@
 //! A schedule as a time stamp for each statement, and its text: `S0: (i, j); S1: (i + k, j)`.
 
 use super::{Cursor, Level, Lexeme, Piece, Schedule};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
+use crate::isl::Set;
 use crate::poly::{Notation, Polyhedron, Quasi, Row, Var};
-use crate::scop::{Scop, Statement};
+use crate::scop::{Scop, Statement, StatementId};
 
 const ROW_LIMIT: usize = 200;
+const PIECE_LIMIT: usize = 32;
 
-/// For each statement, its time in each dimension. A missing dimension is 0.
+/// The times of the instances of a statement that pass a filter. A missing dimension is 0.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Stamp {
+    pub statement: StatementId,
+    pub filter: Polyhedron,
+    pub times: Vec<Quasi>,
+}
+
+/// One stamp for each statement, in order, then any further ones for statements that are split.
 ///
 /// Instances run in lexicographic order of their times. At equal times statements run in the
 /// source's order, each with its remaining loops as in the source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Rows(pub Vec<Vec<Quasi>>);
+pub struct Rows(pub Vec<Stamp>);
 
 /// The meaning of a name in an expression about `statement`.
 pub fn lookup(scop: &Scop, statement: &Statement, name: &str) -> Option<Quasi> {
@@ -20,15 +30,31 @@ pub fn lookup(scop: &Scop, statement: &Statement, name: &str) -> Option<Quasi> {
     vars.find(|&var| scop.name(statement, var) == name).map(Quasi::from)
 }
 
+/// Whether the filters give every instance of the statement exactly one time.
+fn is_partition(statement: &Statement, stamps: &[&Stamp]) -> Result<bool> {
+    if let [only] = stamps && only.filter == Polyhedron::default() {
+        return Ok(true);
+    }
+    let (domain, mut covered) = (Set::of(&statement.domain), Set::empty());
+    for stamp in stamps {
+        let own = domain.intersect(&Set::of(std::slice::from_ref(&stamp.filter)));
+        if !own.intersect(&covered).is_empty()? {
+            return Ok(false);
+        }
+        covered = covered.union(&own);
+    }
+    domain.is_subset(&covered)
+}
+
 impl Rows {
-    /// `origin` names where the text came from, for messages.
-    pub fn parse(scop: &Scop, origin: &str, text: &str) -> Result<Rows> {
-        let example = |error: crate::diagnostic::Error| error.remedy("give every statement its times, as in \"S0: (i, j); S1: (i + 1, j)\"; `polyseek deps` lists the statements");
-        Rows::read(scop, Cursor::new(origin, text)).map_err(example)
+    /// `origin` names where the text came from, for messages. `constants` gives further names a value.
+    pub fn parse(scop: &Scop, origin: &str, text: &str, constants: &dyn Fn(&str) -> Option<i64>) -> Result<Rows> {
+        let example = "give every statement its times, as in \"S0: (i, j); S1: (i + 1, j)\"; `polyseek deps` lists the statements";
+        Rows::read(scop, Cursor::new(origin, text), constants).map_err(|error| error.remedy(example))
     }
 
-    fn read(scop: &Scop, mut cursor: Cursor) -> Result<Rows> {
-        let mut rows = vec![None; scop.statements.len()];
+    fn read(scop: &Scop, mut cursor: Cursor, constants: &dyn Fn(&str) -> Option<i64>) -> Result<Rows> {
+        let (mut first, mut further) = (vec![None; scop.statements.len()], Vec::new());
         loop {
             let mut before = cursor.clone();
             let id = match cursor.advance()? {
@@ -37,80 +63,112 @@ impl Rows {
                 Lexeme::Name(name) => scop.ids().find(|id| id.to_string() == name),
                 _ => None,
             };
-            let id = id.ok_or_else(|| before.error(format!("expected a statement, from S0 to S{}", rows.len() - 1)))?;
+            let statement = id.ok_or_else(|| before.error(format!("expected a statement, from S0 to S{}", first.len() - 1)))?;
+            let names = |name: &str| lookup(scop, &scop[statement], name).or_else(|| constants(name).map(Quasi::from));
+            let filter = if cursor.accept("if")? { cursor.conjunction(&names)? } else { Polyhedron::default() };
             cursor.expect(":")?;
             cursor.expect("(")?;
-            let times = cursor.list(")", |cursor| cursor.affine(&|name| lookup(scop, &scop[id], name)))?;
-            if times.len() > ROW_LIMIT {
-                return Err(before.error(format!("more than {ROW_LIMIT} dimensions")));
+            let stamp = Stamp { statement, filter, times: cursor.list(")", |cursor| cursor.affine(&names))? };
+            if stamp.times.len() > ROW_LIMIT || further.len() > PIECE_LIMIT * first.len() {
+                return Err(before.error(format!("more than {ROW_LIMIT} dimensions, or {PIECE_LIMIT} pieces a statement")));
             }
-            if rows[id.0].replace(times).is_some() {
-                return Err(before.error(format!("{id} is given twice")));
+            match &mut first[statement.0] {
+                Some(_) => further.push(stamp),
+                empty => *empty = Some(stamp),
             }
         }
-        let missing = rows.iter().position(Option::is_none);
-        missing.map_or(Ok(Rows(rows.into_iter().flatten().collect())), |missing| Err(cursor.error(format!("S{missing} has no schedule"))))
+        let rows = Rows(first.into_iter().flatten().chain(further).collect());
+        for id in scop.ids() {
+            let own: Vec<_> = rows.0.iter().filter(|stamp| stamp.statement == id).collect();
+            if own.is_empty() || !is_partition(&scop[id], &own)? {
+                let fault = if own.is_empty() { "has no schedule" } else { "has instances with no time, or with two" };
+                return Err(Error::refused(format!("{id} {fault}")).at(cursor.place(0)));
+            }
+        }
+        Ok(rows)
     }
 
     pub fn show(&self, scop: &Scop) -> String {
-        let one = |(id, times): (crate::scop::StatementId, &Vec<Quasi>)| {
-            let name = |var| scop.name(&scop[id], var);
-            let times: Vec<_> = times.iter().map(|time| Notation::mathematics(&name).show(time)).collect();
-            format!("{id}: ({})", times.join(", "))
+        self.show_with(&|id, var| scop.name(&scop[id], var))
+    }
+
+    pub fn show_with(&self, names: &dyn Fn(StatementId, Var) -> String) -> String {
+        let one = |Stamp { statement, filter, times }: &Stamp| {
+            let name = |var| names(*statement, var);
+            let notation = Notation::mathematics(&name);
+            let filter = if *filter == Polyhedron::default() { String::new() } else { format!(" if {}", filter.show(notation)) };
+            format!("{statement}{filter}: ({})", times.iter().map(|time| notation.show(time)).collect::<Vec<_>>().join(", "))
         };
-        scop.ids().zip(&self.0).map(one).collect::<Vec<_>>().join("; ")
+        self.0.iter().map(one).collect::<Vec<_>>().join("; ")
     }
 
     pub fn dimensions(&self) -> usize {
-        self.0.iter().map(Vec::len).max().unwrap_or(0)
+        self.0.iter().map(|stamp| stamp.times.len()).max().unwrap_or(0)
     }
 
-    pub fn time(&self, statement: usize, dimension: usize) -> Quasi {
-        self.0[statement].get(dimension).cloned().unwrap_or_default()
+    pub fn time(&self, stamp: usize, dimension: usize) -> Quasi {
+        self.0[stamp].times.get(dimension).cloned().unwrap_or_default()
     }
 
     /// The loop tree. A dimension in which the statements at hand differ only by constants is a
     /// sequence, and any other a loop.
     pub fn schedule(&self, scop: &Scop) -> Schedule {
-        let piece = |statement| Piece { statement, filter: Polyhedron::default(), levels: Vec::new(), positions: Vec::new() };
-        let mut pieces: Vec<_> = scop.ids().map(piece).collect();
-        self.nest(scop, &mut pieces, (0..self.0.len()).collect(), 0, &mut 0);
-        Schedule { pieces }
+        self.levels(scop).0
     }
 
-    /// Places the statements of `group` from `dimension` on. `next` is the next free position.
-    fn nest(&self, scop: &Scop, pieces: &mut [Piece], mut group: Vec<usize>, dimension: usize, next: &mut i64) {
-        if dimension == self.dimensions() {
-            for id in group {
-                let piece = &mut pieces[id];
-                for depth in 0..scop.statements[id].depth() {
-                    let counter = scop.statements[id].forward(depth);
-                    if is_independent(&piece.levels, &counter, scop.statements[id].depth()) {
-                        piece.levels.push(counter.into());
-                    }
-                }
-                piece.positions.push(*next);
-                piece.positions.resize(piece.depth() + 1, 0);
-                *next += 1;
-            }
-            return;
+    /// The loop tree, and for each piece the dimension that each of its loops came from.
+    pub fn levels(&self, scop: &Scop) -> (Schedule, Vec<Vec<usize>>) {
+        let piece = |stamp: &Stamp| Piece { statement: stamp.statement, filter: stamp.filter.clone(), levels: Vec::new(), positions: Vec::new() };
+        let mut nest = Nest { rows: self, scop, pieces: self.0.iter().map(piece).collect(), origins: vec![Vec::new(); self.0.len()] };
+        let mut all: Vec<_> = (0..self.0.len()).collect();
+        all.sort_by_key(|&at| self.0[at].statement);
+        nest.place(all, 0, &mut 0);
+        (Schedule { pieces: nest.pieces }, nest.origins)
+    }
+}
+
+struct Nest<'a> {
+    rows: &'a Rows,
+    scop: &'a Scop,
+    pieces: Vec<Piece>,
+    origins: Vec<Vec<usize>>,
+}
+
+impl Nest<'_> {
+    /// Places the pieces of `group` from `dimension` on. `next` is the next free position.
+    fn place(&mut self, mut group: Vec<usize>, dimension: usize, next: &mut i64) {
+        let rows = self.rows;
+        if dimension == rows.dimensions() {
+            return group.into_iter().for_each(|at| self.complete(at, next));
         }
-        let (time, first) = (|id: usize| self.time(id, dimension), self.time(group[0], dimension));
-        let repeats = |id: usize| time(id).is_affine() && !is_independent(&pieces[id].levels, &time(id), scop.statements[id].depth());
-        let is_step = |&id: &usize| !time(id).has_counter() && (time(id) - &first).as_constant().is_some();
+        let (time, first) = (|at: usize| rows.time(at, dimension), rows.time(group[0], dimension));
+        let repeats = |at: usize| time(at).is_affine() && !is_independent(&self.pieces[at].levels, &time(at), self.scop[self.pieces[at].statement].depth());
+        let is_step = |&at: &usize| !time(at).has_counter() && (time(at) - &first).as_constant().is_some();
         if group.iter().all(is_step) || (group.len() == 1 && repeats(group[0])) {
-            group.sort_by_key(|&id| time(id).constant);
-            for part in group.chunk_by(|&a, &b| time(a) == time(b)) {
-                self.nest(scop, pieces, part.to_vec(), dimension + 1, next);
-            }
-            return;
+            group.sort_by_key(|&at| time(at).constant);
+            return group.chunk_by(|&a, &b| time(a) == time(b)).for_each(|part| self.place(part.to_vec(), dimension + 1, next));
         }
-        for &id in &group {
-            pieces[id].levels.push(time(id).into());
-            pieces[id].positions.push(*next);
+        for &at in &group {
+            self.pieces[at].levels.push(time(at).into());
+            self.pieces[at].positions.push(*next);
+            self.origins[at].push(dimension);
         }
         *next += 1;
-        self.nest(scop, pieces, group, dimension + 1, &mut 0);
+        self.place(group, dimension + 1, &mut 0);
+    }
+
+    /// Gives a piece loops of its own for the counters that its times leave free.
+    fn complete(&mut self, at: usize, next: &mut i64) {
+        let piece = &mut self.pieces[at];
+        let statement = &self.scop[piece.statement];
+        for counter in (0..statement.depth()).map(|depth| statement.forward(depth)) {
+            if is_independent(&piece.levels, &counter, statement.depth()) {
+                piece.levels.push(counter.into());
+            }
+        }
+        piece.positions.push(*next);
+        piece.positions.resize(piece.depth() + 1, 0);
+        *next += 1;
     }
 }
 

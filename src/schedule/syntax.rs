@@ -59,14 +59,6 @@ impl<'a> Cursor<'a> {
         Error::refused(message).at(self.place(offset))
     }
 
-    /// The rest of the line, without its comment.
-    pub fn rest_of_line(&mut self) -> &'a str {
-        let rest = &self.text[self.at..];
-        let taken = &rest[..rest.find(['\n', '#']).unwrap_or(rest.len())];
-        self.at += taken.len();
-        taken.trim()
-    }
-
     pub fn advance(&mut self) -> Result<Lexeme> {
         self.skip_blank();
         let rest = &self.text[self.at..];
@@ -207,9 +199,5 @@ impl<'a> Cursor<'a> {
                 return Ok(all);
             }
         }
-    }
-
-    pub fn finish(&mut self) -> Result<()> {
-        if self.peek()? == Lexeme::End { Ok(()) } else { Err(self.error("unexpected text")) }
     }
 }

@@ -1,0 +1,62 @@
+//! `deps` and `space`.
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::{Streams, options, read_text};
+use crate::diagnostic::{Error, Result};
+use crate::record::{ensure_distinct, write_whole};
+use crate::report::{dependences, space::Facts};
+use crate::space::{self, Fusions, Space};
+
+const FUSIONS_LISTED: usize = 20;
+
+pub fn deps(options: &options::Deps, streams: &mut Streams) -> Result<()> {
+    let regions = options.input.load(streams)?.regions;
+    streams.print(if options.json {
+        format!("{:#}\n", json!({"regions": regions.iter().map(dependences::json).collect::<Result<Vec<_>>>()?}))
+    } else if options.dot {
+        dependences::graphviz(&regions)?
+    } else {
+        regions.iter().zip(1..).map(|(region, number)| dependences::text(region, number)).collect::<Result<Vec<_>>>()?.join("\n")
+    })
+}
+
+pub fn space(options: &options::Space, streams: &mut Streams) -> Result<()> {
+    let file = &options.input.file;
+    options.output.iter().try_for_each(|output| ensure_distinct(output, &[file]))?;
+    let stored = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("space"));
+    if stored && (options.fusions || options.affine.split.is_some() || options.affine.bounds != Default::default()) {
+        return Err(Error::refused("--fusions, --split and --bounds need the C file").remedy("a .space file holds one finished space"));
+    }
+    let regions = if stored { Vec::new() } else { options.input.load(streams)?.regions };
+    let spaces = match stored {
+        true => space::import(&file.display().to_string(), &read_text(file)?)?,
+        false => regions.iter().map(|region| Space::build(region.scop(), region.dependences(), &options.affine.shape())).collect::<Result<_>>()?,
+    };
+    options.output.iter().try_for_each(|output| write_whole(output, space::export(&spaces).as_bytes()))?;
+
+    let mut all = Vec::new();
+    for (at, space) in spaces.iter().enumerate() {
+        let fusions = regions.get(at).filter(|_| options.fusions).map(|region| Fusions::of(region.scop(), region.dependences())).transpose()?;
+        let part = |part: Vec<crate::scop::StatementId>| part.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+        let listed = |fusions: &Fusions| fusions.all().take(FUSIONS_LISTED).map(|parts| parts.into_iter().map(part).collect::<Vec<_>>().join(" | ")).collect();
+        let draw = |stream| {
+            let mut random = ChaCha8Rng::seed_from_u64(options.seed);
+            random.set_stream(stream);
+            space.coefficients.show(&space.draw(&mut random))
+        };
+        all.push(Facts {
+            space,
+            sizes: if options.no_count { Vec::new() } else { space.sizes() },
+            fusions: fusions.map(|fusions| (fusions.count(), listed(&fusions))),
+            points: (0..u64::from(options.points)).into_par_iter().map(draw).collect(),
+        });
+    }
+    streams.print(match options.json {
+        true => format!("{:#}\n", json!({"regions": all.iter().map(crate::report::space::json).collect::<Vec<_>>()})),
+        false => all.iter().zip(1..).map(|(facts, number)| crate::report::space::text(facts, number)).collect::<Vec<_>>().join("\n"),
+    })
+}

@@ -1,0 +1,282 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::measure::Event;
+use crate::search::{Shard, Traversal};
+use crate::space::Bounds;
+
+/// Finds the fastest legal schedule of a C loop nest by compiling and timing candidates.
+#[derive(Parser)]
+#[command(name = "polyseek", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Search tilings, loop orders, unrolling and vectors, and write the fastest file
+    Tune(Tune),
+    /// Time the legal affine schedules, and write their distribution
+    Explore(Explore),
+    /// Transform a file by a schedule or a recipe
+    Apply(Apply),
+    /// Write random legal variants of a file, and run none
+    Sample(Sample),
+    /// Count, export or reload the space of legal affine schedules
+    Space(Space),
+    /// List the statements and their dependences
+    Deps(Deps),
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// A C file with its loops between #pragma scop and #pragma endscop
+    pub file: PathBuf,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Reading C")]
+    pub defines: Vec<String>,
+    /// Look for headers in a folder
+    #[arg(short = 'I', value_name = "DIR", help_heading = "Reading C")]
+    pub includes: Vec<PathBuf>,
+    /// The C compiler
+    #[arg(long, default_value = "cc", help_heading = "Reading C")]
+    pub cc: String,
+    /// The compiler's flags
+    #[arg(long, default_value = "-O3 -march=native", allow_hyphen_values = true, help_heading = "Reading C")]
+    pub cflags: String,
+    /// Use the loop nests of this function, in place of pragmas
+    #[arg(long, value_name = "NAME", help_heading = "Reading C")]
+    pub function: Option<String>,
+    /// Declare that a function changes nothing and depends on its arguments alone
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Reading C")]
+    pub pure: Vec<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Order {
+    /// The most memory traffic first, then the fewest conflicts
+    Traffic,
+    /// The fewest conflicts first, then the most traffic
+    Conflicts,
+    /// As `deps` lists them
+    Listed,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The affine space")]
+pub struct Affine {
+    /// Low,high for iterator, parameter and constant coefficients
+    #[arg(long, default_value_t, allow_hyphen_values = true)]
+    pub bounds: Bounds,
+    /// The order in which dependences are offered to each dimension
+    #[arg(long, value_enum, default_value = "traffic")]
+    pub order: Order,
+    /// How dependences are shared among dimensions: 0 as early as possible, 1 as in the source, any other number at random
+    #[arg(long, value_name = "N")]
+    pub split: Option<u64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Measuring")]
+pub struct Measuring {
+    /// Another source file of the program
+    #[arg(long = "with", value_name = "OTHER.c")]
+    pub others: Vec<PathBuf>,
+    /// An argument for the program
+    #[arg(long = "arg", value_name = "TEXT", allow_hyphen_values = true)]
+    pub arguments: Vec<String>,
+    /// Time on generated data, with this value of a size or a scalar
+    #[arg(long = "param", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = number_setting)]
+    pub values: Vec<(String, String)>,
+    /// Capture the data at the program's Nth entry to the region
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..1 << 60))]
+    pub entry: u64,
+    /// Work on this region alone, counted from 1
+    #[arg(long, value_name = "N")]
+    pub region: Option<usize>,
+    /// Stop searching after this long, as in 90s, 5m or 2h
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub budget: Option<Duration>,
+    /// Stop after this many candidates
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_candidates: Option<u32>,
+    /// Timed runs of each candidate after its warm-up [default: 3, more if short, none if long]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub repeats: Option<u32>,
+    /// What to minimise: time, cycles, instructions, cache-misses, branch-misses, task-clock, page-faults or a raw event such as r01c2
+    #[arg(long, default_value = "time", value_parser = metric)]
+    pub metric: Metric,
+    /// Events to count as well [default: the four hardware events, where the machine has them]
+    #[arg(long, value_name = "EVENT", value_delimiter = ',')]
+    pub counters: Vec<Event>,
+    #[arg(long, default_value_t = 1, help = "Seed of the random choices")]
+    pub seed: u64,
+    /// The run folder [default: a new one under polyseek-out]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Also write the best file here
+    #[arg(short = 'o', value_name = "OUT.c")]
+    pub output: Option<PathBuf>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Metric(pub Option<Event>);
+
+#[derive(Args)]
+pub struct Tune {
+    /// Threads that the output may use, through OpenMP
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pub threads: u16,
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub measuring: Measuring,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum StrategyName {
+    Exhaustive,
+    Random,
+    Decoupling,
+    Genetic,
+}
+
+#[derive(Args)]
+pub struct Explore {
+    /// How to choose schedules
+    #[arg(long, value_enum, default_value = "decoupling")]
+    pub strategy: StrategyName,
+    /// For decoupling, the coefficients to search in each dimension: i(terators), p(arameters), c(onstants), as in ipc,i
+    #[arg(long, default_value = "ipc", allow_hyphen_values = true, value_name = "CLASSES")]
+    pub traverse: Traversal,
+    /// For exhaustive, take every Nth schedule from the Ith, counted from 0
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// Take the times from an exhaustive run's folder or table, and compile nothing
+    #[arg(long, value_name = "RUN")]
+    pub replay: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub affine: Affine,
+    #[command(flatten)]
+    pub measuring: Measuring,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("how").required(true))]
+pub struct Apply {
+    /// The time of each statement, as in "S0: (i, j); S1: (i + k, j)"
+    #[arg(long, group = "how", value_name = "TEXT")]
+    pub schedule: Option<String>,
+    /// A recipe, such as a run's best.recipe
+    #[arg(long, group = "how", value_name = "FILE")]
+    pub recipe: Option<PathBuf>,
+    /// Give a constant of the recipe another value
+    #[arg(long, value_name = "NAME=VALUE", conflicts_with = "schedule", value_parser = integer_setting)]
+    pub set: Vec<(String, i64)>,
+    /// The region that --schedule is for, counted from 1
+    #[arg(long, value_name = "N", conflicts_with = "recipe")]
+    pub region: Option<usize>,
+    /// The file to write [default: standard output]
+    #[arg(short = 'o', value_name = "OUT.c")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SpaceName {
+    Affine,
+    Tuning,
+}
+
+#[derive(Args)]
+pub struct Sample {
+    /// The space to draw from
+    #[arg(long, value_enum, default_value = "affine")]
+    pub space: SpaceName,
+    /// The most files to write
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    pub count: u32,
+    /// Seed of the random choices
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+    /// Threads that tuning variants may use, through OpenMP
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pub threads: u16,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub affine: Affine,
+}
+
+#[derive(Args)]
+pub struct Space {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Export the space; FILE may then be that .space file
+    #[arg(short = 'o', value_name = "NAME.space")]
+    pub output: Option<PathBuf>,
+    /// Also print this many legal schedules, drawn at random
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(0..=1_000_000))]
+    pub points: u32,
+    /// Seed of the random choices
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+    /// Also count the fusion structures, and list the first
+    #[arg(long)]
+    pub fusions: bool,
+    /// Leave out the counts, which take most of the time on a large region
+    #[arg(long)]
+    pub no_count: bool,
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub affine: Affine,
+}
+
+#[derive(Args)]
+pub struct Deps {
+    /// Print JSON, with the polyhedra
+    #[arg(long)]
+    pub json: bool,
+    /// Print a Graphviz graph
+    #[arg(long, conflicts_with = "json")]
+    pub dot: bool,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let units = [("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0), ("", 1.0)];
+    let seconds = units.into_iter().find_map(|(unit, scale)| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale));
+    seconds.filter(|seconds| (1e-3..1e9).contains(seconds)).map(Duration::from_secs_f64).ok_or_else(|| "expected a time such as 90s, 5m or 2h".into())
+}
+
+fn metric(text: &str) -> Result<Metric, String> {
+    if text == "time" { Ok(Metric(None)) } else { text.parse().map(|event| Metric(Some(event))) }
+}
+
+fn number_setting(text: &str) -> Result<(String, String), String> {
+    let setting = text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim()));
+    let number = |value: &str| value.parse::<i64>().map(|whole| whole.to_string()).ok().or_else(|| value.parse::<f64>().ok().filter(|real| real.is_finite()).map(|real| format!("{real:?}")));
+    setting.and_then(|(name, value)| Some((name, number(value)?))).ok_or_else(|| "expected NAME=NUMBER, as in n=250".into())
+}
+
+fn integer_setting(text: &str) -> Result<(String, i64), String> {
+    let (name, value) = number_setting(text)?;
+    value.parse().ok().filter(|value: &i64| value.unsigned_abs() < 1 << 40).map(|value| (name, value)).ok_or_else(|| "expected NAME=INTEGER, as in T=32".into())
+}

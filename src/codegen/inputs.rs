@@ -1,0 +1,41 @@
+//! Code that allocates and fills a region's arrays, for timing it without a program around it.
+
+use super::guard::Extent;
+use super::names::Names;
+use super::print::Printer;
+use crate::diagnostic::Result;
+use crate::isl::Set;
+use crate::poly::{Op, Quasi};
+use crate::scop::{ArrayId, Home, Scop, Step};
+
+/// C that gives each element of `arrays` a value. Integers are below `integer_limit`, so that they
+/// can serve as subscripts, and a dimension with such subscripts gets `unknown_extent` elements.
+pub fn fill_inputs(scop: &Scop, arrays: &[ArrayId], integer_limit: i64, unknown_extent: i64) -> Result<String> {
+    let mut printer = Printer::new(scop.arrays.clone(), Names::new(scop));
+    let outside = scop.array_ids().filter(|&id| matches!(scop[id].home, Home::Outside { .. }));
+    let extents = outside.map(|id| Ok((id, Extent::of(scop, id, &Set::universe())?))).collect::<Result<Vec<_>>>()?;
+    for (id, extent) in extents.iter().filter(|(id, _)| arrays.contains(id)) {
+        let array = &scop[*id];
+        let index = |at: usize| format!("polyseek_{at}");
+        printer.line(format!("if ({}) {{", printer.names.show(&extent.used)));
+        for (at, step) in array.path.iter().enumerate() {
+            let Step::Index { pointer, .. } = step else { continue };
+            let holder = array.spell(at, &index);
+            let is_unknown = |id: ArrayId| scop.accesses_to(id).flat_map(|(_, access)| &access.cases).any(|case| case.subscripts[array.dimensions_of(at)].contains(&None));
+            let sharing = extents.iter().filter(|(other, _)| scop[*other].name == array.name && scop[*other].path.get(..=at) == array.path.get(..=at));
+            let ranges: Vec<_> = sharing.flat_map(|(other, extent)| extent.offsets[at].clone().into_iter().chain(is_unknown(*other).then(|| (0.into(), unknown_extent.into())))).collect();
+            let end = |op, pick: fn(&(Quasi, Quasi)) -> Quasi| printer.names.show(&Quasi::apply(op, ranges.iter().map(pick).collect()));
+            let (mut low, mut high) = (end(Op::Min, |range| range.0.clone()), end(Op::Max, |range| range.1.clone()));
+            if *pointer {
+                printer.line(format!("polyseek_allocate((void *)&{holder}, {low}, {high}, sizeof {holder}[0]);"));
+            } else {
+                (low, high) = ("0".into(), format!("{}length({holder}) - 1", printer.names.prefix));
+            }
+            printer.line(format!("for (long {0} = {low}; {0} <= {high}; {0}++) {{", index(at)));
+        }
+        let value = if array.element.is_integer() { format!("1 + (long)(polyseek_random() * {})", integer_limit - 1) } else { "0.5 + polyseek_random()".into() };
+        printer.line(format!("*({} *)&{} = {value};", array.element.spelling(), array.spell(array.path.len(), &index)));
+        printer.line("}".repeat(1 + array.path.iter().filter(|step| !step.strides().is_empty()).count()));
+    }
+    Ok(super::region::enclose(scop, printer).join("\n"))
+}

@@ -1,0 +1,275 @@
+//! Verifies and times candidates on captured data.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::build::{Built, Compiled, Workshop, discard};
+use super::counters::Counters;
+use super::host::{Host, Reply, Silence};
+use super::{Setup, driver, harness, os};
+use crate::codegen::Generated;
+use crate::diagnostic::{Error, Result};
+use crate::front::Program;
+use crate::scop::Scop;
+
+const FOREVER: Duration = Duration::MAX;
+/// A run this long is its own measurement, since warming up changes it little.
+const LONG_RUN: f64 = 0.4;
+/// Short runs are repeated until they add up to this, or to `MOST_RUNS`.
+const LEAST_TOTAL: f64 = 0.01;
+const MOST_RUNS: usize = 200;
+const USUAL_REPEATS: usize = 3;
+/// With these flags a legal schedule gives the same bits as the original.
+const EXACT_FLAGS: [&str; 2] = ["-fno-fast-math", "-ffp-contract=off"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Timing {
+    /// The seconds of each run after the warm-up.
+    pub samples: Vec<f64>,
+    /// The least count of each event over those runs.
+    pub counts: Vec<Option<u64>>,
+}
+
+impl Timing {
+    /// The shortest run, which is the one that other processes disturbed least.
+    pub fn seconds(&self) -> f64 {
+        self.samples.iter().copied().fold(f64::INFINITY, f64::min)
+    }
+
+    fn add(&mut self, (seconds, counts): (f64, Vec<Option<u64>>)) {
+        self.samples.push(seconds);
+        self.counts.resize(counts.len(), None);
+        self.counts.iter_mut().zip(counts).for_each(|(least, count)| *least = least.iter().copied().chain(count).min());
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Ok(Timing),
+    /// Cut off, or its guard chose the original loops. With the reason.
+    Slow(String),
+    Wrong(String),
+    Crashed(String),
+    CompileError(String),
+}
+
+impl From<Silence> for Outcome {
+    fn from(silence: Silence) -> Outcome {
+        match silence {
+            Silence::TimedOut => Outcome::Slow("cut off".into()),
+            Silence::Died(how) => Outcome::Crashed(how),
+        }
+    }
+}
+
+/// How much time one candidate deserves.
+#[derive(Clone, Copy, Debug)]
+pub struct Effort {
+    /// The runs after the warm-up; `None` suits their number to their length.
+    pub repeats: Option<usize>,
+    /// A run is cut off after this many seconds.
+    pub cut_off: f64,
+    /// A candidate whose first run takes longer than this is not repeated.
+    pub hopeless: f64,
+}
+
+/// A library that is deleted with its last function.
+#[derive(Debug)]
+struct Library(std::path::PathBuf);
+
+impl Drop for Library {
+    fn drop(&mut self) {
+        discard(&self.0);
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    compiled: Compiled,
+    text: Arc<str>,
+    _library: Option<Arc<Library>>,
+}
+
+pub struct Bench<'a> {
+    scop: &'a Scop,
+    setup: &'a Setup,
+    host: Host,
+    workshop: Workshop,
+    prelude: String,
+    pub original: Candidate,
+    pub baseline: Timing,
+    /// The values of the region's parameters.
+    pub parameters: Vec<i64>,
+    /// Whether slot 1 holds the original's results under [`EXACT_FLAGS`].
+    has_exact: bool,
+}
+
+/// Passes on a child's silence as the candidate's outcome.
+macro_rules! heard {
+    ($reply:expr) => {
+        match $reply? {
+            Ok(value) => value,
+            Err(silence) => return Ok(Err(silence.into())),
+        }
+    };
+}
+
+type Tried<T> = Result<std::result::Result<T, Outcome>>;
+
+impl<'a> Bench<'a> {
+    /// Runs the program as far as the region, and times the original there.
+    pub fn open(program: &Program, scop: &'a Scop, setup: &'a Setup, repeats: Option<usize>) -> Result<Bench<'a>> {
+        let workshop = Workshop::new(&setup.compiler, setup.threads > 1)?;
+        let (text, others) = match setup.runs_program(program)? {
+            true => (harness::wrapped(&program.source, scop, &harness::hook(scop), ""), &setup.others[..]),
+            false => (driver::program(scop, &setup.values)?.into_bytes(), if program.has_main { &setup.others[..] } else { &setup.others[..0] }),
+        };
+        let prelude = harness::prelude(scop);
+        let [original, footprint, values] = ["polyseek_original", "polyseek_footprint", "polyseek_values"];
+        let own = harness::function(scop, original, &scop.surroundings.region);
+        let support = [&prelude[..], &own, &harness::function(scop, footprint, &harness::footprint(scop)?), &harness::function(scop, values, &harness::parameter_values(scop)?)].concat();
+        let (built, library) = rayon::join(|| workshop.program(&text, &program.source, others), || workshop.library(&support, &[], Duration::from_secs(900)));
+        let unbuilt = |what: &str, complaint: String| Error::refused(format!("cannot build {what}:\n{complaint}"));
+        let built = built?.map_err(|complaint| unbuilt("the program", complaint).remedy("name its other source files with --with, and its libraries in --cflags"))?;
+        let library = library?.map_err(|complaint| unbuilt("the region by itself", complaint).at(scop.place.clone()).remedy("move the loops into a function of their own"))?;
+
+        let function = |symbol: &str| Compiled { library: library.clone(), symbol: symbol.to_owned() };
+        let original = Candidate { compiled: function(original), text: own.into(), _library: None };
+        let host = Host::start(&built, workshop.new_path("log"), setup)?;
+        let mut bench = Bench { scop, setup, host, workshop, prelude, original, baseline: Timing::default(), parameters: Vec::new(), has_exact: false };
+        match bench.capture(&function(footprint), &function(values), repeats)? {
+            Ok(()) => Ok(bench),
+            Err(_) if os::interrupted() => Err(Error::failed("interrupted")),
+            Err(Outcome::Crashed(how) | Outcome::Slow(how) | Outcome::Wrong(how) | Outcome::CompileError(how)) => {
+                let error = Error::refused(format!("the original region fails on this data: {how}{}", bench.host.complaints())).at(scop.place.clone());
+                Err(error.remedy("check the sizes; if subscripts come from data, give the file a main that sets it up"))
+            }
+            Err(Outcome::Ok(_)) => Err(Error::internal("a measurement failed without a cause")),
+        }
+    }
+
+    fn capture(&mut self, footprint: &Compiled, values: &Compiled, repeats: Option<usize>) -> Tried<()> {
+        heard!(self.host.receive(FOREVER));
+        heard!(self.host.load(values));
+        self.parameters = heard!(self.host.ask("values", FOREVER)).1.split_whitespace().filter_map(|value| value.parse().ok()).collect();
+        heard!(self.host.load(footprint));
+        heard!(self.host.ask("trace", FOREVER));
+        self.host.dismiss()?;
+        heard!(self.host.ask("snapshot", FOREVER));
+        let mut counters = Counters::open(&self.setup.events, heard!(self.host.load(&self.original.compiled)));
+        let first = heard!(self.run(&mut counters, f64::INFINITY));
+        heard!(self.host.ask("keep 0", FOREVER));
+        self.baseline = heard!(self.repeat(&mut counters, first, &Effort { repeats, cut_off: f64::INFINITY, hopeless: f64::INFINITY }));
+        Ok(Ok(()))
+    }
+
+    /// The position among the events of the one that is minimised, if it is not time.
+    pub fn metric(&self) -> Option<usize> {
+        self.setup.events.iter().position(|&event| Some(event) == self.setup.metric)
+    }
+
+    /// Whether the guard of `code` lets the captured data through.
+    pub fn passes_guard(&mut self, code: &Generated) -> Result<bool> {
+        let text = format!("#define POLYSEEK_TRACE(fast) polyseek_report[0] = !fast; return\n{}", self.prelude);
+        let text = text + &harness::function(self.scop, "polyseek_guard", &code.around(""));
+        let library = self.workshop.library(&text, &["-O0"], Duration::from_secs(900))?;
+        let library = library.map_err(|complaint| Error::internal(format!("the generated code does not compile:\n{complaint}")))?;
+        let reply = match self.host.load(&Compiled { library, symbol: "polyseek_guard".into() })? {
+            Ok(_) => self.host.ask("run", FOREVER)?.ok(),
+            Err(_) => None,
+        };
+        self.host.dismiss().map(|()| reply.is_none_or(|reply| reply.1.ends_with(" 0")))
+    }
+
+    /// Compiles candidates in parallel. Nothing is timed meanwhile.
+    pub fn compile(&self, codes: &[&Generated], limit: Duration) -> Result<Vec<Built<Candidate>>> {
+        let function = |(at, code): (usize, &&Generated)| {
+            let symbol = format!("polyseek_candidate_{at}");
+            let text = harness::function(self.scop, &symbol, &code.around(harness::FALLBACK));
+            (symbol, text)
+        };
+        let functions: Vec<_> = codes.iter().enumerate().map(function).collect();
+        let mut library: Option<Arc<Library>> = None;
+        let candidate = |(built, (_, text)): (Built<Compiled>, (String, String))| {
+            let compiled = built?;
+            library = library.take().filter(|library| library.0 == compiled.library).or_else(|| Some(Arc::new(Library(compiled.library.clone()))));
+            Ok(Candidate { compiled, text: text.into(), _library: library.clone() })
+        };
+        Ok(self.workshop.functions(&self.prelude, &functions, limit)?.into_iter().zip(functions).map(candidate).collect())
+    }
+
+    /// One run from the captured inputs: its seconds and its counts.
+    fn run(&mut self, counters: &mut Counters, cut_off: f64) -> Tried<(f64, Vec<Option<u64>>)> {
+        heard!(self.host.ask("reset", FOREVER));
+        let (reply, counts) = counters.around(|| self.host.ask("run", Duration::try_from_secs_f64(cut_off).unwrap_or(FOREVER)));
+        match heard!(reply).1.split_once(' ') {
+            Some((nanoseconds, "0")) => Ok(Ok((nanoseconds.parse::<f64>().unwrap_or(f64::INFINITY).max(1.0) * 1e-9, counts))),
+            _ => Ok(Err(Outcome::Slow("the guard chose the original loops".into()))),
+        }
+    }
+
+    fn repeat(&mut self, counters: &mut Counters, first: (f64, Vec<Option<u64>>), effort: &Effort) -> Tried<Timing> {
+        let mut timing = Timing::default();
+        if effort.repeats.is_none() && first.0 > LONG_RUN.min(effort.hopeless) {
+            timing.add(first);
+            return Ok(Ok(timing));
+        }
+        let enough = |samples: &[f64]| match effort.repeats {
+            Some(repeats) => samples.len() >= repeats,
+            None => samples.len() >= MOST_RUNS || (samples.len() >= USUAL_REPEATS && samples.iter().sum::<f64>() >= LEAST_TOTAL),
+        };
+        while !enough(&timing.samples) {
+            timing.add(heard!(self.run(counters, 2.0 * effort.cut_off)));
+        }
+        Ok(Ok(timing))
+    }
+
+    /// Runs the candidate, compares its results with the original's, and times it.
+    pub fn measure(&mut self, candidate: &Candidate, effort: &Effort) -> Result<Outcome> {
+        let outcome = self.try_measure(candidate, effort, true)?.map_or_else(|outcome| outcome, Outcome::Ok);
+        self.host.dismiss().map(|()| outcome)
+    }
+
+    /// Times a candidate whose results have been checked before.
+    pub fn retime(&mut self, candidate: &Candidate, effort: &Effort) -> Result<Option<Timing>> {
+        let timing = self.try_measure(candidate, effort, false)?.ok();
+        self.host.dismiss().map(|()| timing)
+    }
+
+    fn try_measure(&mut self, candidate: &Candidate, effort: &Effort, verify: bool) -> Tried<Timing> {
+        let mut counters = Counters::open(&self.setup.events, heard!(self.host.load(&candidate.compiled)));
+        let first = heard!(self.run(&mut counters, effort.cut_off));
+        let verdict = if verify { heard!(self.host.ask("check 0 0", FOREVER)) } else { ("ok".into(), String::new()) };
+        let timing = heard!(self.repeat(&mut counters, first, effort));
+        if verdict.0 != "ok" && !heard!(self.is_exact(candidate, effort)) {
+            return Ok(Err(Outcome::Wrong(verdict.1)));
+        }
+        Ok(Ok(timing))
+    }
+
+    /// The compiler fuses multiplies and adds differently in different loops, and an ill-conditioned
+    /// kernel can magnify that past any tolerance. Without fusion the results must be equal.
+    fn is_exact(&mut self, candidate: &Candidate, effort: &Effort) -> Tried<bool> {
+        if self.scop.array_ids().all(|id| self.scop[id].element.is_integer()) {
+            return Ok(Ok(false));
+        }
+        if !self.has_exact {
+            heard!(self.run_exactly(&self.original.clone(), f64::INFINITY));
+            heard!(self.host.ask("keep 1", FOREVER));
+            self.has_exact = true;
+        }
+        heard!(self.run_exactly(candidate, 4.0 * effort.cut_off));
+        Ok(Ok(heard!(self.host.ask("check 1 1", FOREVER)).0 == "ok"))
+    }
+
+    fn run_exactly(&mut self, candidate: &Candidate, cut_off: f64) -> Tried<()> {
+        let library = match self.workshop.library(&(self.prelude.clone() + &candidate.text), &EXACT_FLAGS, Duration::from_secs(300))? {
+            Ok(library) => Library(library),
+            Err(complaint) => return Ok(Err(Outcome::CompileError(complaint))),
+        };
+        let child: Reply<u32> = self.host.load(&Compiled { library: library.0.clone(), ..candidate.compiled.clone() })?;
+        let mut counters = Counters::open(&[], heard!(Ok::<_, Error>(child)));
+        heard!(self.run(&mut counters, cut_off));
+        Ok(Ok(()))
+    }
+}

@@ -1,0 +1,107 @@
+//! Performance counters, read around the region only.
+
+use std::fmt;
+use std::str::FromStr;
+
+use perf_event::events::{Hardware, Raw, Software};
+use perf_event::{Builder, Counter};
+
+use crate::diagnostic::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    Cycles,
+    Instructions,
+    CacheMisses,
+    BranchMisses,
+    /// Nanoseconds on a CPU, summed over threads.
+    TaskClock,
+    PageFaults,
+    /// A processor's own event number, written as perf does: `r01c2`.
+    Raw(u64),
+}
+
+const NAMES: [(&str, Event); 6] = [
+    ("cycles", Event::Cycles),
+    ("instructions", Event::Instructions),
+    ("cache-misses", Event::CacheMisses),
+    ("branch-misses", Event::BranchMisses),
+    ("task-clock", Event::TaskClock),
+    ("page-faults", Event::PageFaults),
+];
+
+impl FromStr for Event {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Event, String> {
+        let raw = name.strip_prefix('r').and_then(|digits| u64::from_str_radix(digits, 16).ok()).map(Event::Raw);
+        let named = NAMES.iter().find(|known| known.0 == name).map(|known| known.1);
+        named.or(raw).ok_or_else(|| format!("expected {}, or a raw event such as r01c2", NAMES.map(|known| known.0).join(", ")))
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Event::Raw(number) => write!(out, "r{number:x}"),
+            _ => write!(out, "{}", NAMES.iter().find(|known| known.1 == *self).map_or("", |known| known.0)),
+        }
+    }
+}
+
+impl Event {
+    /// Those that are read unless the user names others.
+    pub const USUAL: [Event; 4] = [Event::Cycles, Event::Instructions, Event::CacheMisses, Event::BranchMisses];
+
+    /// A stopped counter of user-mode events in a process and its later threads.
+    fn open(self, process: Option<u32>) -> std::io::Result<Counter> {
+        let mut builder = match self {
+            Event::Cycles => Builder::new(Hardware::CPU_CYCLES),
+            Event::Instructions => Builder::new(Hardware::INSTRUCTIONS),
+            Event::CacheMisses => Builder::new(Hardware::CACHE_MISSES),
+            Event::BranchMisses => Builder::new(Hardware::BRANCH_MISSES),
+            Event::TaskClock => Builder::new(Software::TASK_CLOCK),
+            Event::PageFaults => Builder::new(Software::PAGE_FAULTS),
+            Event::Raw(number) => Builder::new(Raw::new(number)),
+        };
+        process.into_iter().for_each(|process| _ = builder.observe_pid(process as i32));
+        builder.inherit(true).build()
+    }
+
+    /// Fails, with the reason, if this machine cannot count the event.
+    pub fn probe(self) -> Result<()> {
+        self.open(None).map(drop).map_err(|cause| {
+            let remedy = match cause.kind() {
+                std::io::ErrorKind::PermissionDenied => "lower kernel.perf_event_paranoid to 2, or measure time",
+                _ => "virtual machines often have no hardware counters; measure time or task-clock",
+            };
+            Error::refused(format!("this machine cannot count `{self}`: {cause}")).remedy(remedy)
+        })
+    }
+}
+
+/// Counters on one process. One that cannot be opened or read gives `None`.
+pub struct Counters(Vec<Option<Counter>>);
+
+impl Counters {
+    pub fn open(events: &[Event], process: u32) -> Counters {
+        Counters(events.iter().map(|event| event.open(Some(process)).ok()).collect())
+    }
+
+    /// The counts while `work` runs, scaled up where counters had to take turns.
+    pub fn around<T>(&mut self, work: impl FnOnce() -> T) -> (T, Vec<Option<u64>>) {
+        let start = |counter: &mut Option<Counter>| {
+            let before = counter.as_mut()?.read_count_and_time().ok()?;
+            counter.as_mut()?.enable().ok().map(|()| before)
+        };
+        let before: Vec<_> = self.0.iter_mut().map(start).collect();
+        let result = work();
+        self.0.iter_mut().flatten().for_each(|counter| _ = counter.disable());
+        let count = |(counter, before): (&mut Option<Counter>, Option<perf_event::CountAndTime>)| {
+            let (before, after) = (before?, counter.as_mut()?.read_count_and_time().ok()?);
+            let scaled = u128::from(after.count.checked_sub(before.count)?) * u128::from(after.time_enabled.checked_sub(before.time_enabled)?);
+            u64::try_from(scaled.checked_div(after.time_running.checked_sub(before.time_running)?.into())?).ok()
+        };
+        (result, self.0.iter_mut().zip(before).map(count).collect())
+    }
+}

@@ -1,0 +1,66 @@
+//! Draws different candidates, and generates their code without running any.
+
+use std::collections::HashSet;
+
+use rand::Rng;
+use rayon::prelude::*;
+
+use super::Driver;
+use crate::codegen::Generated;
+use crate::diagnostic::{Kind, Result};
+use crate::recipe::{Region, schedule_step};
+use crate::space::{Hardware, Shape, Space, Tuning};
+
+/// The spaces that samples are spread over: the first few splits.
+const SPLITS: u64 = 4;
+/// Rounds in a row that find nothing new before the sampling ends.
+const PATIENCE: usize = 12;
+/// Larger code is passed over, since it would take long to compile.
+const SIZE_LIMIT: usize = 400;
+
+/// Up to `count` candidates with different code, each with its steps. `draw` is told how many
+/// rounds have been in vain, so that it can try simpler ones.
+fn distinct(region: &Region, count: usize, mut draw: impl FnMut(usize) -> Result<Option<String>>) -> Result<Vec<(String, Generated)>> {
+    let (mut found, mut tried, mut codes, mut stale) = (Vec::new(), HashSet::new(), HashSet::new(), 0);
+    while found.len() < count && stale < PATIENCE {
+        let drawn = (0..(count - found.len()).clamp(2, 64)).map(|_| draw(stale)).collect::<Result<Vec<_>>>()?;
+        let fresh: Vec<_> = drawn.into_iter().flatten().filter(|steps| tried.insert(steps.clone())).collect();
+        stale += 1;
+        for (steps, code) in fresh.into_par_iter().with_max_len(1).map(|steps| (steps.clone(), Driver::code(region, &steps))).collect::<Vec<_>>() {
+            match code {
+                Ok(code) if code.size <= SIZE_LIMIT + 8 * region.scop().statements.len() && codes.insert(code.around("")) => {
+                    found.push((steps, code));
+                    stale = 0;
+                }
+                Err(error) if error.kind == Kind::Failed => return Err(error),
+                _ => {}
+            }
+        }
+    }
+    found.truncate(count);
+    if found.is_empty() {
+        found.push((String::new(), Driver::code(region, "")?));
+    }
+    Ok(found)
+}
+
+/// Points of the space that `shape` names and, unless `only`, of the next few splits.
+pub fn sample_affine(region: &Region, shape: Shape, only: bool, count: usize, random: &mut impl Rng) -> Result<Vec<(String, Generated)>> {
+    let seeded = random.random_range(2..u64::MAX - SPLITS);
+    let splits: Vec<_> = if only { vec![shape.split] } else { [0, 1].into_iter().chain(seeded..).take(SPLITS as usize).collect() };
+    let mut spaces: Vec<Option<Space>> = vec![None; splits.len()];
+    distinct(region, count, |failures| {
+        let at = random.random_range(0..splits.len());
+        let space = match &mut spaces[at] {
+            Some(space) => space,
+            empty => empty.insert(Space::build(region.scop(), region.dependences(), &Shape { split: splits[at], ..shape })?),
+        };
+        let point = space.draw_sparse(random.random_range(2..=(24 >> (failures / 2)).max(4)), random);
+        Ok(Some(schedule_step(&space.coefficients.show(&point))))
+    })
+}
+
+pub fn sample_tuning(region: &Region, hardware: Hardware, count: usize, random: &mut impl Rng) -> Result<Vec<(String, Generated)>> {
+    let tuning = Tuning::new(region, hardware)?;
+    distinct(region, count, |_| Ok(tuning.draw(random).and_then(|genome| tuning.steps(&genome).ok())))
+}

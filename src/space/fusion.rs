@@ -1,0 +1,145 @@
+//! Fusion structures: the ordered partitions of the statements that the dependences allow.
+//!
+//! Statements on a cycle of dependences stay together, no dependence may run from a later part to an
+//! earlier one, and two components share a part only if they can share an outer loop.
+
+use std::collections::HashMap;
+
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rug::{Integer, Rational};
+
+use super::rules::rules;
+use super::{Bounds, Class, Coefficients, components};
+use crate::deps::Dependences;
+use crate::diagnostic::Result;
+use crate::poly::{Answer, Constraint, Count, Solver};
+use crate::scop::{Scop, StatementId};
+
+/// The coefficients with which two components may be brought into one loop.
+const FUSION_BOUNDS: Bounds = Bounds([(-4, 4), (0, 0), (-16, 16)]);
+const COUNT_BUDGET: usize = 300_000;
+const SAMPLES: u32 = 400;
+
+/// Parts in order, each a list of statements.
+pub type Structure = Vec<Vec<StatementId>>;
+
+pub struct Fusions {
+    components: Vec<Vec<StatementId>>,
+    /// `before[b]` lists the components with a dependence to component b. They have lower numbers.
+    before: Vec<Vec<usize>>,
+    fusable: Vec<Vec<bool>>,
+}
+
+/// A structure being built: each component is asked in turn whether it joins the current part.
+#[derive(Clone)]
+struct State {
+    /// The part of each component that has one.
+    parts: Vec<Option<usize>>,
+    current: usize,
+    next: usize,
+}
+
+impl Fusions {
+    pub fn of(scop: &Scop, dependences: &Dependences) -> Result<Fusions> {
+        let groups = components(scop.statements.len(), dependences.edges.iter().map(|edge| (edge.source.0, edge.target.0)));
+        let mut home = vec![0; scop.statements.len()];
+        groups.iter().enumerate().for_each(|(at, group)| group.iter().for_each(|&id| home[id] = at));
+        let coefficients = Coefficients::of_scop(scop);
+        let (rules, ranges) = (rules(scop, dependences, &coefficients)?.0, coefficients.ranges(&FUSION_BOUNDS));
+        let mut between = HashMap::<(usize, usize), Vec<Constraint>>::new();
+        for (edge, rule) in dependences.edges.iter().zip(rules) {
+            between.entry((home[edge.source.0], home[edge.target.0])).or_default().extend(rule.weak);
+        }
+        // Each component's deepest statement has to advance along the shared loop.
+        let advances = |component: usize| {
+            let id = groups[component].iter().map(|&id| StatementId(id)).max_by_key(|&id| scop[id].depth())?;
+            let terms = coefficients.own(id, Class::Iterator).zip(&scop[id].loops).map(|(var, found)| (var, found.step.signum()));
+            Some(Constraint::new(terms, -1))
+        };
+        let can_fuse = |a: usize, b: usize| {
+            let mut solver = Solver::over_box(&ranges);
+            let own = [(a, a), (a, b), (b, b)].into_iter().filter_map(|pair| between.get(&pair)).flatten().cloned();
+            let constraints: Vec<_> = own.chain([a, b].into_iter().filter_map(advances)).collect();
+            solver.add(&constraints) && matches!(solver.solve(&vec![0; ranges.len()], 2000), Answer::Found(_))
+        };
+        Ok(Fusions {
+            before: (0..groups.len()).map(|b| (0..b).filter(|&a| between.contains_key(&(a, b))).collect()).collect(),
+            fusable: (0..groups.len()).map(|b| (0..b).map(|a| can_fuse(a, b)).collect()).collect(),
+            components: groups.iter().map(|group| group.iter().map(|&id| StatementId(id)).collect()).collect(),
+        })
+    }
+
+    fn start(&self) -> State {
+        State { parts: vec![None; self.components.len()], current: 0, next: 0 }
+    }
+
+    /// The states one decision later; none if the structure is complete.
+    fn choices(&self, state: &State) -> Vec<State> {
+        let members: Vec<_> = (0..state.next).filter(|&at| state.parts[at] == Some(state.current)).collect();
+        let may_join = |&at: &usize| {
+            state.parts[at].is_none() && self.before[at].iter().all(|&other| state.parts[other].is_some()) && members.iter().all(|&member| self.fusable[at][member])
+        };
+        let join = |at: usize| {
+            let mut joined = State { next: at + 1, ..state.clone() };
+            joined.parts[at] = Some(state.current);
+            joined
+        };
+        let close = !members.is_empty() && state.parts.contains(&None);
+        let closed = close.then(|| State { parts: state.parts.clone(), current: state.current + 1, next: 0 });
+        (state.next..self.components.len()).filter(may_join).map(join).chain(closed).collect()
+    }
+
+    fn structure(&self, state: &State) -> Structure {
+        let part = |number| {
+            let mut ids: Vec<_> = self.components.iter().zip(&state.parts).filter(|pair| *pair.1 == Some(number)).flat_map(|pair| pair.0.clone()).collect();
+            ids.sort();
+            ids
+        };
+        (0..=state.current).map(part).collect()
+    }
+
+    /// Every structure, the most fused first.
+    pub fn all(&self) -> impl Iterator<Item = Structure> + '_ {
+        let mut pending = vec![self.start()];
+        std::iter::from_fn(move || {
+            loop {
+                let state = pending.pop()?;
+                match self.choices(&state) {
+                    none if none.is_empty() => return Some(self.structure(&state)),
+                    choices => pending.extend(choices.into_iter().rev()),
+                }
+            }
+        })
+    }
+
+    /// A random structure, and the product of the numbers of choices on the way to it.
+    pub fn draw(&self, random: &mut impl Rng) -> (Structure, Integer) {
+        let (mut state, mut weight) = (self.start(), Integer::from(1));
+        loop {
+            let choices = self.choices(&state);
+            let Some(chosen) = choices.choose(random) else { return (self.structure(&state), weight) };
+            (state, weight) = (chosen.clone(), weight * choices.len());
+        }
+    }
+
+    pub fn count(&self) -> Count {
+        if let Some(count) = self.count_from(&self.start(), &mut HashMap::new(), &mut { COUNT_BUDGET }) {
+            return Count::exact(count);
+        }
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+        Count::mean((0..SAMPLES).map(|_| Rational::from(self.draw(&mut random).1)).collect())
+    }
+
+    fn count_from(&self, state: &State, known: &mut HashMap<Vec<bool>, Integer>, budget: &mut usize) -> Option<Integer> {
+        *budget = budget.checked_sub(1 + self.components.len() / 16)?;
+        let key = (state.next == 0).then(|| state.parts.iter().map(Option::is_some).collect::<Vec<_>>());
+        if let Some(count) = key.as_ref().and_then(|key| known.get(key)) {
+            return Some(count.clone());
+        }
+        let choices = self.choices(state);
+        let count = choices.iter().map(|choice| self.count_from(choice, known, budget)).sum::<Option<Integer>>()? + u32::from(choices.is_empty());
+        known.extend(key.map(|key| (key, count.clone())));
+        Some(count)
+    }
+}

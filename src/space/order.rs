@@ -1,0 +1,106 @@
+//! Recognises points that run the statement instances in the same order.
+//!
+//! Two instances are ordered by the first of a list of affine forms that is not 0 on them. Each list
+//! is brought to a normal form: a form is reduced modulo those before it, and the list ends at the
+//! first form whose sign is the same for all instances. Equal keys mean equal orders.
+
+use std::hash::{Hash, Hasher};
+
+use sha2::{Digest, Sha256};
+
+use crate::diagnostic::Result;
+use crate::isl::Set;
+use crate::poly::{Quasi, Row, Var, gcd};
+use crate::schedule::Rows;
+use crate::scop::Scop;
+
+/// A digest of an execution order.
+pub type Order = [u8; 32];
+
+/// Compares schedules of one region at fixed values of its parameters.
+pub struct Orders<'a> {
+    scop: &'a Scop,
+    values: Vec<i64>,
+    /// The range of each counter of each statement; `None` for a statement that does not run.
+    boxes: Vec<Option<Vec<(i64, i64)>>>,
+}
+
+struct Sha(Sha256);
+
+impl Hasher for Sha {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        0
+    }
+}
+
+impl<'a> Orders<'a> {
+    pub fn new(scop: &'a Scop, values: &[i64]) -> Result<Orders<'a>> {
+        let mut orders = Orders { scop, values: values.to_vec(), boxes: Vec::new() };
+        for statement in &scop.statements {
+            let domain = Set::of(&statement.domain.iter().map(|piece| piece.map(|bound| orders.fixed(bound))).collect::<Vec<_>>());
+            let range = |depth| -> Result<Option<(i64, i64)>> {
+                let Some((low, high)) = domain.range(&Var::Counter(depth).into(), |_| false)? else { return Ok(None) };
+                Ok(low.as_expression(&Set::universe())?.as_constant().zip(high.as_expression(&Set::universe())?.as_constant()))
+            };
+            let ranges = (0..statement.depth()).map(|depth| Ok(range(depth)?.unwrap_or((-1 << 60, 1 << 60)))).collect::<Result<_>>();
+            orders.boxes.push(if domain.is_empty()? { None } else { Some(ranges?) });
+        }
+        Ok(orders)
+    }
+
+    fn fixed(&self, value: &Quasi) -> Quasi {
+        value.substitute(&|var| if let Var::Parameter(index) = var { self.values.get(index).map(|&value| value.into()) } else { None })
+    }
+
+    /// The key of affine `rows`.
+    pub fn key(&self, rows: &Rows) -> Result<Order> {
+        let mut digest = Sha(Sha256::new());
+        let running: Vec<_> = self.boxes.iter().enumerate().filter_map(|(id, ranges)| Some((id, ranges.as_ref()?))).collect();
+        let row = |value: &Quasi, depth: usize| {
+            let value = self.fixed(value);
+            Row { coefficients: (0..depth).map(|at| value.coefficient(Var::Counter(at))).collect(), constant: value.constant }
+        };
+        for (at, &(a, ranges)) in running.iter().enumerate() {
+            let times = |id: usize| (0..rows.dimensions()).map(move |dimension| row(&rows.time(id, dimension), self.scop.statements[id].depth()));
+            let own = times(a).chain((0..ranges.len()).map(|depth| row(&self.scop.statements[a].forward(depth), ranges.len())));
+            let differences: Vec<_> = ranges.iter().map(|(low, high)| (low - high, high - low)).collect();
+            normal_form(own.map(|form| Row { constant: 0, ..form }), &differences, false)?.hash(&mut digest);
+            for &(b, other) in &running[at + 1..] {
+                let gap = |(first, second): (Row, Row)| Row {
+                    coefficients: first.coefficients.iter().map(|factor| -factor).chain(second.coefficients).collect(),
+                    constant: second.constant - first.constant,
+                };
+                normal_form(times(a).zip(times(b)).map(gap), &[&ranges[..], &other[..]].concat(), true)?.hash(&mut digest);
+            }
+        }
+        Ok(digest.0.finalize().into())
+    }
+}
+
+/// The forms that matter, and the sign if all of them are 0. With `tie`, that sign starts as 1.
+fn normal_form(forms: impl Iterator<Item = Row>, ranges: &[(i64, i64)], tie: bool) -> Result<(Vec<Row>, i64)> {
+    let bound = |form: &Row, greatest: bool| {
+        let term = |(&factor, &(low, high)): (&i64, &(i64, i64))| i128::from(factor) * i128::from(if (factor > 0) == greatest { high } else { low });
+        form.coefficients.iter().zip(ranges).map(term).sum::<i128>() + i128::from(form.constant)
+    };
+    let (mut kept, mut last) = (Vec::<(usize, Row)>::new(), i64::from(tie));
+    for form in forms {
+        let mut form = kept.iter().try_fold(form, |form, (column, pivot)| form.cancel(pivot, *column))?;
+        let divisor = form.coefficients.iter().fold(form.constant, |divisor, &factor| gcd(divisor, factor)).abs().max(1);
+        form.coefficients.iter_mut().chain([&mut form.constant]).for_each(|value| *value /= divisor);
+        if bound(&form, false) > 0 || bound(&form, true) < 0 {
+            last = bound(&form, true).signum() as i64;
+            break;
+        }
+        kept.extend(form.coefficients.iter().position(|&factor| factor != 0).map(|column| (column, form)));
+    }
+    // A last form that can only agree with what follows it decides nothing.
+    while kept.last().is_some_and(|(_, form)| (last > 0 && bound(form, false) >= 0) || (last < 0 && bound(form, true) <= 0)) {
+        kept.pop();
+    }
+    Ok((kept.into_iter().map(|pair| pair.1).collect(), last))
+}

@@ -1,0 +1,74 @@
+//! The dependences that the loops chosen so far have not carried.
+
+use crate::deps::Dependences;
+use crate::diagnostic::Result;
+use crate::isl;
+use crate::poly::{Polyhedron, Quasi};
+use crate::space::components;
+
+/// Pairs of instances of two pieces that still have the same time.
+#[derive(Clone)]
+pub struct Link {
+    pub source: usize,
+    pub target: usize,
+    pub tied: Polyhedron,
+}
+
+#[derive(Clone)]
+pub struct Links(pub Vec<Link>);
+
+/// A loop's expression for each piece.
+pub type Row<'a> = &'a dyn Fn(usize) -> Quasi;
+
+impl Link {
+    fn gap(&self, row: Row) -> Quasi {
+        self.tied.reduce(&(row(self.target).on_target() - row(self.source)))
+    }
+}
+
+impl Links {
+    pub fn of(dependences: &Dependences) -> Links {
+        Links(dependences.edges.iter().map(|edge| Link { source: edge.source.0, target: edge.target.0, tied: (*edge.polyhedron).clone() }).collect())
+    }
+
+    pub fn among(&self, group: &[usize]) -> Links {
+        Links(self.0.iter().filter(|link| group.contains(&link.source) && group.contains(&link.target)).cloned().collect())
+    }
+
+    /// Keeps the non-empty ones.
+    pub fn filtered(links: impl Iterator<Item = Link>) -> Result<Links> {
+        let kept = links.map(|link| Ok((!isl::is_empty(&link.tied)?).then_some(link)));
+        Ok(Links(kept.filter_map(Result::transpose).collect::<Result<_>>()?))
+    }
+
+    /// Those that remain inside a loop over `row`.
+    pub fn inside(&self, row: Row) -> Result<Links> {
+        Links::filtered(self.0.iter().map(|link| Link { tied: link.tied.clone().with_equality(link.gap(row)), ..*link }))
+    }
+
+    fn any(&self, row: Row, sign: i64) -> Result<bool> {
+        for link in &self.0 {
+            if !isl::is_empty(&link.tied.clone().with_inequality(link.gap(row) * sign - 1))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a loop over `row` would carry some.
+    pub fn cross(&self, row: Row) -> Result<bool> {
+        self.any(row, 1)
+    }
+
+    /// Whether a loop over `row` would break some.
+    pub fn oppose(&self, row: Row) -> Result<bool> {
+        self.any(row, -1)
+    }
+
+    /// The parts into which `group` can be distributed, in order.
+    pub fn parts(&self, group: &[usize]) -> Vec<Vec<usize>> {
+        let at = |piece| group.iter().position(|&member| member == piece);
+        let edges = self.0.iter().filter_map(|link| at(link.source).zip(at(link.target)));
+        components(group.len(), edges).into_iter().map(|part| part.into_iter().map(|at| group[at]).collect()).collect()
+    }
+}

@@ -1,0 +1,129 @@
+//! How one statement behaves along each row of a band.
+
+use super::links::Links;
+use crate::diagnostic::Result;
+use crate::poly::{Quasi, Var};
+use crate::scop::{Scop, StatementId, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stride {
+    /// The same element again.
+    Zero,
+    /// The neighbouring element.
+    Unit,
+    Far,
+}
+
+pub struct Use {
+    pub access: usize,
+    pub writes: bool,
+    /// Along each row of the band: the stride, and the array's last dimension that moves.
+    pub strides: Vec<(Stride, Option<usize>)>,
+}
+
+pub struct Profile {
+    pub depth: usize,
+    /// Whether the statement has more than one instance along each row.
+    pub moves: Vec<bool>,
+    /// Whether it depends on itself along each row, with the other loops fixed.
+    pub serial: Vec<bool>,
+    /// Its accesses to arrays.
+    pub uses: Vec<Use>,
+    /// Whether loops further inside still run over it.
+    pub has_inner: bool,
+    /// The size of the widest element that it accesses.
+    pub bytes: i64,
+}
+
+/// The change in the counters that moves `rows[moved]` by 1 and the others not at all.
+fn direction(rows: &[Vec<f64>], moved: usize) -> Vec<f64> {
+    let size = rows.len();
+    let mut matrix: Vec<Vec<f64>> = rows.iter().enumerate().map(|(at, row)| row.iter().copied().chain([f64::from(at == moved)]).collect()).collect();
+    for column in 0..size {
+        let pivot = (column..size).max_by(|&a, &b| matrix[a][column].abs().total_cmp(&matrix[b][column].abs())).unwrap_or(column);
+        matrix.swap(column, pivot);
+        let pivot = matrix[column].clone();
+        for (_, row) in matrix.iter_mut().enumerate().filter(|(at, _)| *at != column) {
+            let factor = row[column] / pivot[column];
+            row.iter_mut().zip(&pivot).for_each(|(own, other)| *own -= factor * other);
+        }
+    }
+    (0..size).map(|at| matrix[at][size] / matrix[at][at]).collect()
+}
+
+impl Profile {
+    pub fn of(scop: &Scop, id: StatementId, outer: &[Quasi], band: &[Quasi], links: &Links) -> Result<Profile> {
+        let (statement, depth) = (&scop[id], scop[id].depth());
+        // A basis: the independent rows, outermost first, filled up with the counters.
+        let (mut basis, mut places) = (Vec::<crate::schedule::Level>::new(), Vec::new());
+        for row in outer.iter().chain(band).cloned().chain((0..depth).map(|at| statement.forward(at))) {
+            let fits = row.is_affine() && crate::schedule::is_independent(&basis, &row, depth);
+            places.push(fits.then_some(basis.len()));
+            basis.extend(fits.then(|| row.into()));
+        }
+        let (own, inner) = places[outer.len()..].split_at(band.len());
+        let numbers = |row: &Quasi| (0..depth).map(|at| row.coefficient(Var::Counter(at)) as f64).collect::<Vec<_>>();
+        let matrix: Vec<_> = basis.iter().map(|level| numbers(&level.value)).collect();
+        let directions: Vec<_> = own.iter().map(|place| place.map_or(vec![0.0; depth], |moved| direction(&matrix, moved))).collect();
+
+        let mut uses = Vec::new();
+        for (access, found) in statement.accesses.iter().enumerate().filter(|(_, found)| scop[found.array].dimensions() > 0) {
+            let Some(case) = found.cases.first() else { continue };
+            let contiguous = matches!(scop[found.array].path.last(), Some(Step::Index { .. }));
+            let stride = |direction: &Vec<f64>| {
+                let change = |subscript: &Option<Quasi>| subscript.as_ref().map_or(9.0, |value| numbers(value).iter().zip(direction).map(|(a, b)| a * b).sum::<f64>().abs());
+                let changes: Vec<_> = case.subscripts.iter().map(change).collect();
+                let stride = match changes.iter().position(|&change| change > 1e-6) {
+                    None => Stride::Zero,
+                    Some(at) if at + 1 == changes.len() && changes[at] < 1.5 && contiguous => Stride::Unit,
+                    Some(_) => Stride::Far,
+                };
+                (stride, changes.iter().rposition(|&change| change > 1e-6))
+            };
+            uses.push(Use { access, writes: found.writes, strides: directions.iter().map(stride).collect() });
+        }
+        let serial = |place: &Option<usize>| {
+            let Some(moved) = *place else { return Ok(false) };
+            let mut others = basis.iter().enumerate().filter(|(at, _)| *at != moved);
+            others.try_fold(links.among(&[id.0]), |links, (_, level)| links.inside(&|_| level.value.clone()))?.cross(&|_| basis[moved].value.clone())
+        };
+        let sizes = uses.iter().map(|found: &Use| scop[statement.accesses[found.access].array].element.bytes() as i64);
+        Ok(Profile {
+            depth,
+            moves: own.iter().map(Option::is_some).collect(),
+            serial: own.iter().map(serial).collect::<Result<_>>()?,
+            has_inner: inner.iter().any(Option::is_some),
+            bytes: sizes.max().unwrap_or(8),
+            uses,
+        })
+    }
+
+    pub fn count(&self, row: usize, stride: Stride) -> usize {
+        self.uses.iter().filter(|found| found.strides[row].0 == stride).count()
+    }
+
+    /// The stride of what it writes. A scalar's is zero.
+    pub fn written(&self, row: usize) -> Stride {
+        self.uses.iter().find(|found| found.writes).map_or(Stride::Zero, |found| found.strides[row].0)
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..self.moves.len()).filter(|&row| self.moves[row])
+    }
+
+    /// The rows along which it accumulates into one element.
+    pub fn reductions(&self) -> Vec<usize> {
+        self.rows().filter(|&row| self.written(row) == Stride::Zero).collect()
+    }
+
+    /// How badly a row would do as the innermost loop.
+    pub fn cost(&self, row: usize) -> usize {
+        4 * self.count(row, Stride::Far) + 2 * usize::from(self.written(row) == Stride::Far) + 3 * usize::from(self.serial[row])
+    }
+
+    /// The band's order, with the row that suits it best moved innermost.
+    pub fn natural_order(&self) -> Vec<usize> {
+        let best = self.rows().min_by_key(|&row| (self.cost(row), std::cmp::Reverse(row))).filter(|_| !self.has_inner);
+        (0..self.moves.len()).filter(|&row| Some(row) != best).chain(best).collect()
+    }
+}
