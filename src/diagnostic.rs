@@ -109,7 +109,8 @@ impl fmt::Display for Error {
         }
         write!(out, "error: {}", self.message)?;
         if let Some(place) = self.place.as_ref().filter(|place| (1..QUOTE_LIMIT).contains(&place.text.len())) {
-            let quoted: String = place.text.chars().map(|c| if c.is_control() && c != '\t' { ' ' } else { c }).collect();
+            let quoted: String =
+                place.text.chars().map(|c| if c.is_control() && c != '\t' { ' ' } else { c }).collect();
             let lead = quoted.chars().take(place.column.saturating_sub(1));
             let lead: String = lead.map(|c| if c == '\t' { c } else { ' ' }).collect();
             write!(out, "\n  | {quoted}\n  | {lead}^")?;

@@ -20,7 +20,12 @@ pub fn deps(options: &options::Deps, streams: &mut Streams) -> Result<()> {
     } else if options.dot {
         dependences::graphviz(&regions)?
     } else {
-        regions.iter().zip(1..).map(|(region, number)| dependences::text(region, number)).collect::<Result<Vec<_>>>()?.join("\n")
+        regions
+            .iter()
+            .zip(1..)
+            .map(|(region, number)| dependences::text(region, number))
+            .collect::<Result<Vec<_>>>()?
+            .join("\n")
     })
 }
 
@@ -29,20 +34,35 @@ pub fn space(options: &options::Space, streams: &mut Streams) -> Result<()> {
     options.output.iter().try_for_each(|output| ensure_distinct(output, &[file]))?;
     let stored = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("space"));
     if stored && (options.fusions || options.affine.split.is_some() || options.affine.bounds != Default::default()) {
-        return Err(Error::refused("--fusions, --split and --bounds need the C file").remedy("a .space file holds one finished space"));
+        return Err(Error::refused("--fusions, --split and --bounds need the C file")
+            .remedy("a .space file holds one finished space"));
     }
     let regions = if stored { Vec::new() } else { options.input.load(streams)?.regions };
     let spaces = match stored {
         true => space::import(&file.display().to_string(), &read_text(file)?)?,
-        false => regions.iter().map(|region| Space::build(region.scop(), region.dependences(), &options.affine.shape())).collect::<Result<_>>()?,
+        false => regions
+            .iter()
+            .map(|region| Space::build(region.scop(), region.dependences(), &options.affine.shape()))
+            .collect::<Result<_>>()?,
     };
     options.output.iter().try_for_each(|output| write_whole(output, space::export(&spaces).as_bytes()))?;
 
     let mut all = Vec::new();
     for (at, space) in spaces.iter().enumerate() {
-        let fusions = regions.get(at).filter(|_| options.fusions).map(|region| Fusions::of(region.scop(), region.dependences())).transpose()?;
-        let part = |part: Vec<crate::scop::StatementId>| part.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
-        let listed = |fusions: &Fusions| fusions.all().take(FUSIONS_LISTED).map(|parts| parts.into_iter().map(part).collect::<Vec<_>>().join(" | ")).collect();
+        let fusions = regions
+            .get(at)
+            .filter(|_| options.fusions)
+            .map(|region| Fusions::of(region.scop(), region.dependences()))
+            .transpose()?;
+        let part =
+            |part: Vec<crate::scop::StatementId>| part.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+        let listed = |fusions: &Fusions| {
+            fusions
+                .all()
+                .take(FUSIONS_LISTED)
+                .map(|parts| parts.into_iter().map(part).collect::<Vec<_>>().join(" | "))
+                .collect()
+        };
         let draw = |stream| {
             let mut random = ChaCha8Rng::seed_from_u64(options.seed);
             random.set_stream(stream);
@@ -57,6 +77,11 @@ pub fn space(options: &options::Space, streams: &mut Streams) -> Result<()> {
     }
     streams.print(match options.json {
         true => format!("{:#}\n", json!({"regions": all.iter().map(crate::report::space::json).collect::<Vec<_>>()})),
-        false => all.iter().zip(1..).map(|(facts, number)| crate::report::space::text(facts, number)).collect::<Vec<_>>().join("\n"),
+        false => all
+            .iter()
+            .zip(1..)
+            .map(|(facts, number)| crate::report::space::text(facts, number))
+            .collect::<Vec<_>>()
+            .join("\n"),
     })
 }

@@ -35,7 +35,9 @@ impl Streams<'_> {
     /// A reader that has gone away is not an error.
     fn print(&mut self, text: impl AsRef<[u8]>) -> Result<()> {
         match self.out.write_all(text.as_ref()).and_then(|()| self.out.flush()) {
-            Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::failed(format!("cannot write the results: {cause}"))),
+            Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+                Err(Error::failed(format!("cannot write the results: {cause}")))
+            }
             _ => Ok(()),
         }
     }
@@ -71,7 +73,10 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>, mut
 
 fn on_large_stacks(work: impl FnOnce() -> Result<()> + Send) -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    pool.map_err(|cause| Error::failed(format!("cannot start threads: {cause}")).remedy("set RAYON_NUM_THREADS to a smaller number"))?.install(work)
+    pool.map_err(|cause| {
+        Error::failed(format!("cannot start threads: {cause}")).remedy("set RAYON_NUM_THREADS to a smaller number")
+    })?
+    .install(work)
 }
 
 fn dispatch(command: Command, streams: &mut Streams) -> Result<()> {
@@ -94,11 +99,23 @@ struct Loaded {
 
 impl Input {
     fn load(&self, streams: &mut Streams) -> Result<Loaded> {
-        let words = |option: &str, text: &str| shlex::split(text).ok_or_else(|| Error::refused(format!("{option} has an unclosed quote")));
+        let words = |option: &str, text: &str| {
+            shlex::split(text).ok_or_else(|| Error::refused(format!("{option} has an unclosed quote")))
+        };
         let program = if Path::new(&self.cc).is_file() { vec![self.cc.clone()] } else { words("--cc", &self.cc)? };
-        let compiler = Compiler { program, flags: words("--cflags", &self.cflags)?, defines: self.defines.clone(), includes: self.includes.clone() };
-        let program = front::read(&self.file, &Request { compiler: compiler.clone(), function: self.function.clone(), pure: self.pure.clone() })?;
-        program.skipped.iter().for_each(|reason| streams.note(reason.to_string().replacen("error:", "note: a loop is left as it is:", 1)));
+        let compiler = Compiler {
+            program,
+            flags: words("--cflags", &self.cflags)?,
+            defines: self.defines.clone(),
+            includes: self.includes.clone(),
+        };
+        let program = front::read(
+            &self.file,
+            &Request { compiler: compiler.clone(), function: self.function.clone(), pure: self.pure.clone() },
+        )?;
+        program.skipped.iter().for_each(|reason| {
+            streams.note(reason.to_string().replacen("error:", "note: a loop is left as it is:", 1))
+        });
         let regions = program.regions.iter().cloned().map(Region::new).collect::<Result<_>>()?;
         Ok(Loaded { program, regions, compiler })
     }
@@ -112,7 +129,9 @@ impl Loaded {
             streams.note(format!("note: the file has {count} regions; using the first (choose with --region)"));
         }
         let index = number.unwrap_or(1).checked_sub(1).filter(|&index| index < count);
-        index.ok_or_else(|| Error::refused(format!("--region must be from 1 to {count}")).remedy("`polyseek deps` lists the regions"))
+        index.ok_or_else(|| {
+            Error::refused(format!("--region must be from 1 to {count}")).remedy("`polyseek deps` lists the regions")
+        })
     }
 }
 
@@ -131,7 +150,8 @@ impl Affine {
 fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, cause))?;
     if bytes.contains(&0) {
-        return Err(Error::refused(format!("{} is not a text file, or it is UTF-16", path.display())).remedy("save it as UTF-8"));
+        return Err(Error::refused(format!("{} is not a text file, or it is UTF-16", path.display()))
+            .remedy("save it as UTF-8"));
     }
     Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -31,10 +31,13 @@ fn footprint(legal: &Legal, pieces: &[PieceId], depth: usize, select: &dyn Fn(Pi
     let mut parts = Vec::new();
     for &id in pieces {
         let piece = &legal.schedule()[id];
-        let timed = (0..depth).fold(piece.filter.clone(), |all, at| all.with_equality(piece.levels[at].value.clone() - Var::Time(at)));
+        let timed = (0..depth)
+            .fold(piece.filter.clone(), |all, at| all.with_equality(piece.levels[at].value.clone() - Var::Time(at)));
         for (_, access) in legal.scop()[piece.statement].accesses.iter().enumerate().filter(|(at, _)| select(id, *at)) {
             for case in &access.cases {
-                let name = |all: Polyhedron, (at, subscript): (usize, &Option<Quasi>)| Some(all.with_equality(subscript.clone()? - Var::Temporary(at)));
+                let name = |all: Polyhedron, (at, subscript): (usize, &Option<Quasi>)| {
+                    Some(all.with_equality(subscript.clone()? - Var::Temporary(at)))
+                };
                 parts.push(case.subscripts.iter().enumerate().try_fold(timed.clone().intersect(&case.domain), name)?);
             }
         }
@@ -44,23 +47,39 @@ fn footprint(legal: &Legal, pieces: &[PieceId], depth: usize, select: &dyn Fn(Pi
 
 impl Buffer {
     /// Plans `copy` for the loop at `depth` around `pieces`, and adds the buffer to `arrays`.
-    pub fn plan(legal: &Legal, copy: &Copy, (pieces, depth): (&[PieceId], usize), arrays: &mut Vec<Array>, names: &mut Names) -> Result<Buffer> {
+    pub fn plan(
+        legal: &Legal,
+        copy: &Copy,
+        (pieces, depth): (&[PieceId], usize),
+        arrays: &mut Vec<Array>,
+        names: &mut Names,
+    ) -> Result<Buffer> {
         let (scop, known) = (legal.scop(), Set::of(std::slice::from_ref(&legal.scop().assumptions.sizes)));
         let source = &scop[copy.array];
         let refuse = |reason: &str| Error::refused(format!("cannot copy `{}`: {reason}", source.label()));
         let access = |piece: PieceId, at: usize| &scop[legal.schedule()[piece].statement].accesses[at];
         let copied = |piece: PieceId, at: usize| copy.accesses.contains(&(legal.schedule()[piece].statement, at));
         let part = |select: &dyn Fn(PieceId, usize) -> bool| {
-            footprint(legal, pieces, depth, select).map(|set| set.intersect(&known)).ok_or_else(|| refuse("a subscript is not affine"))
+            footprint(legal, pieces, depth, select)
+                .map(|set| set.intersect(&known))
+                .ok_or_else(|| refuse("a subscript is not affine"))
         };
         let used = part(&copied)?;
         let written = part(&|piece, at| copied(piece, at) && access(piece, at).writes)?;
-        let others = |writes: bool| part(&|piece, at| !copied(piece, at) && access(piece, at).array == copy.array && (access(piece, at).writes || !writes));
-        let stale = !others(true)?.intersect(&used).is_empty()? || (!written.is_empty()? && !others(false)?.intersect(&written).is_empty()?);
+        let others = |writes: bool| {
+            part(&|piece, at| {
+                !copied(piece, at) && access(piece, at).array == copy.array && (access(piece, at).writes || !writes)
+            })
+        };
+        let stale = !others(true)?.intersect(&used).is_empty()?
+            || (!written.is_empty()? && !others(false)?.intersect(&written).is_empty()?);
         if stale || scop.entangled.iter().any(|pair| pair.0 == copy.array || pair.1 == copy.array) {
-            return Err(refuse("another access in the loop may touch the same elements").remedy("copy at a deeper level, or split the loop first"));
+            return Err(refuse("another access in the loop may touch the same elements")
+                .remedy("copy at a deeper level, or split the loop first"));
         }
-        if !part(&|piece, at| copied(piece, at) && !access(piece, at).certain)?.is_subset(&part(&|piece, at| copied(piece, at) && access(piece, at).certain)?)? {
+        if !part(&|piece, at| copied(piece, at) && !access(piece, at).certain)?
+            .is_subset(&part(&|piece, at| copied(piece, at) && access(piece, at).certain)?)?
+        {
             return Err(refuse("data decides whether some elements are accessed"));
         }
 
@@ -68,18 +87,32 @@ impl Buffer {
         let times = used.without(is_element);
         let (mut origins, mut extents) = (Vec::new(), Vec::new());
         for at in 0..source.dimensions() {
-            let (first, _) = used.range(&Var::Temporary(at).into(), |var| !is_element(var))?.ok_or_else(|| refuse("the loop does not use it"))?;
-            let offset = crate::isl::Function::of(Var::Temporary(at)).plus(-1, &first).plus(-1, &crate::isl::Function::of(Var::Target(0)));
+            let (first, _) = used
+                .range(&Var::Temporary(at).into(), |var| !is_element(var))?
+                .ok_or_else(|| refuse("the loop does not use it"))?;
+            let offset = crate::isl::Function::of(Var::Temporary(at))
+                .plus(-1, &first)
+                .plus(-1, &crate::isl::Function::of(Var::Target(0)));
             let offsets = used.intersect(&offset.zero());
             let fixed = offsets.range(&Var::Target(0).into(), |_| false)?;
-            let span = if fixed.is_some() { fixed } else { offsets.range(&Var::Target(0).into(), |var| matches!(var, Var::Parameter(_)))? };
-            extents.push(Quasi::apply(Op::Max, vec![span.ok_or_else(|| refuse("its size has no bound"))?.1.as_expression(&known)? + 1, 1.into()]));
+            let span = if fixed.is_some() {
+                fixed
+            } else {
+                offsets.range(&Var::Target(0).into(), |var| matches!(var, Var::Parameter(_)))?
+            };
+            extents.push(Quasi::apply(
+                Op::Max,
+                vec![span.ok_or_else(|| refuse("its size has no bound"))?.1.as_expression(&known)? + 1, 1.into()],
+            ));
             let var = names.temporary();
             names.bind(var, &format!("{}_origin", source.name), false);
             origins.push((var, first.as_expression(&times)?));
         }
         let mut extents: Vec<_> = copy.order.iter().map(|&at| extents[at].clone()).collect();
-        extents.last_mut().into_iter().for_each(|row| *row = (row.clone() + (copy.padding - 1)).floor(copy.padding) * copy.padding);
+        extents
+            .last_mut()
+            .into_iter()
+            .for_each(|row| *row = (row.clone() + (copy.padding - 1)).floor(copy.padding) * copy.padding);
         let threaded = legal.schedule()[pieces[0]].levels[..depth].iter().any(|level| level.marks.parallel.is_some());
         let array = storage(source, names.fresh(&format!("{}_copy", source.name)), extents);
         if threaded && matches!(array.home, Home::Heap { .. }) {
@@ -92,7 +125,15 @@ impl Buffer {
         order = copy.order.iter().map(|&at| order[at]).collect();
         let mut loops = |set: &Set| scan(&[Leaf::of(set, &order)?], &times, |_| names.temporary());
         let loops = [loops(&used)?, loops(&written)?];
-        Ok(Buffer { copy: copy.clone(), id: ArrayId(arrays.len() - 1), depth, pieces: pieces.to_vec(), times, origins, loops })
+        Ok(Buffer {
+            copy: copy.clone(),
+            id: ArrayId(arrays.len() - 1),
+            depth,
+            pieces: pieces.to_vec(),
+            times,
+            origins,
+            loops,
+        })
     }
 
     pub fn is_written(&self) -> bool {
@@ -119,15 +160,22 @@ impl Buffer {
 
     /// The code that fills the buffer, or empties it if `back`, at the outer time `now`.
     pub fn transfer(&self, arrays: &[Array], now: &[Quasi], back: bool) -> Vec<Code> {
-        let map = |value: &Quasi| value.substitute(&|var| if let Var::Time(at) = var { now.get(at).cloned() } else { None });
-        let mut code: Vec<_> = self.origins.iter().filter(|_| !back).map(|(var, value)| Code::Set(*var, map(value))).collect();
+        let map =
+            |value: &Quasi| value.substitute(&|var| if let Var::Time(at) = var { now.get(at).cloned() } else { None });
+        let mut code: Vec<_> =
+            self.origins.iter().filter(|_| !back).map(|(var, value)| Code::Set(*var, map(value))).collect();
         code.extend(plain(&self.loops[usize::from(back)], &map, &mut |_, point| {
             let mut subscripts = point.clone();
             self.copy.order.iter().zip(point).for_each(|(&at, value)| subscripts[at] = value);
             let buffered = self.element(&subscripts.iter().collect::<Vec<_>>(), 0);
-            let own = Reference { array: self.copy.array, subscripts: subscripts.into_iter().map(Subscript::Affine).collect(), access: 0 };
+            let own = Reference {
+                array: self.copy.array,
+                subscripts: subscripts.into_iter().map(Subscript::Affine).collect(),
+                access: 0,
+            };
             let ty = arrays[self.id.0].element;
-            let sides = if back { [own, buffered] } else { [buffered, own] }.map(|side| Expr::new(Kind::Reference(side), Vec::new(), ty));
+            let sides = if back { [own, buffered] } else { [buffered, own] }
+                .map(|side| Expr::new(Kind::Reference(side), Vec::new(), ty));
             Code::run(Body::Expr(Expr::new(Kind::Infix("="), sides.into(), ty)))
         }));
         code
@@ -136,9 +184,19 @@ impl Buffer {
 
 fn storage(source: &Array, name: String, extents: Vec<Quasi>) -> Array {
     let constants = extents.iter().map(Quasi::as_constant).collect::<Option<Vec<_>>>();
-    let fits = |sizes: &Vec<i64>| sizes.iter().fold(source.element.bytes() as i64, |bytes, &size| bytes.saturating_mul(size)) <= STACK_BYTES;
+    let fits = |sizes: &Vec<i64>| {
+        sizes.iter().fold(source.element.bytes() as i64, |bytes, &size| bytes.saturating_mul(size)) <= STACK_BYTES
+    };
     let Some(sizes) = constants.filter(fits) else { return source.on_heap(name, extents) };
     let suffix = sizes.iter().map(|size| format!("[{size}]")).collect::<String>() + " __attribute__((aligned(64)))";
     let home = Home::Inside { specifiers: source.element_type(), suffix };
-    Array { name, path: vec![Step::plain(false); sizes.len()], home, live: false, narrow: false, unbounded: false, ..source.clone() }
+    Array {
+        name,
+        path: vec![Step::plain(false); sizes.len()],
+        home,
+        live: false,
+        narrow: false,
+        unbounded: false,
+        ..source.clone()
+    }
 }

@@ -16,6 +16,8 @@ pub enum Directive {
     None,
     /// No iteration depends on another.
     Independent,
+    /// A remainder of a few iterations, on which the compiler should spend no time.
+    Short,
     /// An OpenMP loop, with its clauses.
     Parallel(String),
 }
@@ -42,19 +44,23 @@ pub enum Code {
     /// Sets a variable that `Line` has declared.
     Set(Var, Quasi),
     /// With `certain` false, some of its accesses may not happen.
-    Run { body: Body, lanes: Option<Lanes>, certain: bool },
+    Run {
+        body: Body,
+        lanes: Option<Lanes>,
+        certain: bool,
+    },
     /// Declares a register with its first value.
-    Declare { register: Expr, value: Expr, lanes: Option<Lanes> },
+    Declare {
+        register: Expr,
+        value: Expr,
+        lanes: Option<Lanes>,
+    },
     Line(String),
 }
 
 impl Code {
     pub fn run(body: Body) -> Code {
         Code::Run { body, lanes: None, certain: false }
-    }
-
-    pub fn simple_loop(var: Var, hint: &str, (lower, upper): (Quasi, Quasi), body: Vec<Code>) -> Code {
-        Code::For(For { var, hint: hint.to_owned(), lower, upper, step: 1, directive: Directive::None, body })
     }
 
     /// The number of statements.

@@ -22,10 +22,12 @@ pub struct Extent {
 pub fn subscripts(scop: &Scop, id: ArrayId, dimensions: std::ops::Range<usize>) -> Set {
     let mut pieces = Vec::new();
     for case in scop.accesses_to(id).flat_map(|(_, access)| &access.cases) {
-        let name = |piece: Polyhedron, at: usize| Some(piece.with_equality(case.subscripts[at].clone()? - Var::Temporary(at)));
+        let name =
+            |piece: Polyhedron, at: usize| Some(piece.with_equality(case.subscripts[at].clone()? - Var::Temporary(at)));
         pieces.extend(dimensions.clone().try_fold(case.domain.clone(), name).filter(|piece| !pieces.contains(piece)));
     }
-    let project = |piece: &Polyhedron| Set::of(std::slice::from_ref(piece)).without(|var| matches!(var, Var::Counter(_)));
+    let project =
+        |piece: &Polyhedron| Set::of(std::slice::from_ref(piece)).without(|var| matches!(var, Var::Counter(_)));
     pieces.iter().map(project).fold(Set::empty(), |all, piece| all.union(&piece))
 }
 
@@ -42,11 +44,18 @@ impl Extent {
                     offsets = None;
                     break;
                 };
-                let unbounded = || Error::too_hard(format!("the subscripts of `{}` have no bound", array.label())).at(scop.place.clone());
-                let low = values.extreme(Var::Temporary(dimension), false)?.ok_or_else(unbounded)?.as_expression(&used)?;
-                let high = values.extreme(Var::Temporary(dimension), true)?.ok_or_else(unbounded)?.as_expression(&used)?;
+                let unbounded = || {
+                    Error::too_hard(format!("the subscripts of `{}` have no bound", array.label()))
+                        .at(scop.place.clone())
+                };
+                let low =
+                    values.extreme(Var::Temporary(dimension), false)?.ok_or_else(unbounded)?.as_expression(&used)?;
+                let high =
+                    values.extreme(Var::Temporary(dimension), true)?.ok_or_else(unbounded)?.as_expression(&used)?;
                 if stride.as_constant().is_none() {
-                    extent.distinct.push(if scop.is_written(id) { greatest.clone() - &least + 1 } else { 0.into() }.at_most(stride));
+                    extent.distinct.push(
+                        if scop.is_written(id) { greatest.clone() - &least + 1 } else { 0.into() }.at_most(stride),
+                    );
                 }
                 let scaled = |value| Quasi::apply(Op::Product, vec![value, stride.clone()]);
                 offsets = Some((least + scaled(low), greatest + scaled(high)));
@@ -87,22 +96,46 @@ pub fn print(printer: &mut Printer, scop: &Scop, flag: &str, more: &BTreeSet<Fac
     let assumptions = &scop.assumptions;
     let sizes = Set::of(std::slice::from_ref(&assumptions.sizes));
     let mut tests: Vec<_> = assumptions.facts.union(more).map(|found| fact(&printer.names.prefix, found)).collect();
-    let conditions = Quasi::apply(Op::And, [vec![assumptions.sizes.as_condition()], assumptions.conditions.clone()].concat());
-    let show = |printer: &Printer, test: &Quasi| {
-        let parts = test.operands(Op::And).into_iter().filter(|part| *part != 1.into());
-        parts.map(|part| if part.operands(Op::Or).len() > 1 { printer.names.operand(&part) } else { printer.names.show(&part) }).collect::<Vec<_>>()
-    };
+    let conditions =
+        Quasi::apply(Op::And, [vec![assumptions.sizes.as_condition()], assumptions.conditions.clone()].concat());
+    let show =
+        |printer: &Printer, test: &Quasi| {
+            let parts = test.operands(Op::And).into_iter().filter(|part| *part != 1.into());
+            parts
+                .map(|part| {
+                    if part.operands(Op::Or).len() > 1 {
+                        printer.names.operand(&part)
+                    } else {
+                        printer.names.show(&part)
+                    }
+                })
+                .collect::<Vec<_>>()
+        };
     tests.extend(show(printer, &conditions));
 
     let mut extents = Vec::new();
-    for id in scop.array_ids().filter(|&id| matches!(scop[id].home, Home::Outside { .. }) && scop.accesses_to(id).next().is_some()) {
+    for id in scop
+        .array_ids()
+        .filter(|&id| matches!(scop[id].home, Home::Outside { .. }) && scop.accesses_to(id).next().is_some())
+    {
         let (array, extent) = (&scop[id], Extent::of(scop, id, &sizes)?);
         let mut own = show(printer, &Quasi::apply(Op::And, extent.distinct.clone()));
         // A subscript must not run from one row, or one field, into the next.
-        for (at, offsets) in extent.offsets.iter().enumerate().skip(1).filter(|(at, _)| matches!(array.path[*at], Step::Index { pointer: false, .. })) {
+        for (at, offsets) in extent
+            .offsets
+            .iter()
+            .enumerate()
+            .skip(1)
+            .filter(|(at, _)| matches!(array.path[*at], Step::Index { pointer: false, .. }))
+        {
             let Some((least, greatest)) = offsets else { continue };
             own.extend(show(printer, &Quasi::from(0).at_most(least)));
-            own.push(format!("{} < {}length({})", printer.names.operand(greatest), printer.names.prefix, array.first(at)));
+            own.push(format!(
+                "{} < {}length({})",
+                printer.names.operand(greatest),
+                printer.names.prefix,
+                array.first(at)
+            ));
         }
         match extent.used.as_constant() {
             Some(0) => continue,

@@ -21,10 +21,25 @@ pub fn fill_inputs(scop: &Scop, arrays: &[ArrayId], integer_limit: i64, unknown_
         for (at, step) in array.path.iter().enumerate() {
             let Step::Index { pointer, .. } = step else { continue };
             let holder = array.spell(at, &index);
-            let is_unknown = |id: ArrayId| scop.accesses_to(id).flat_map(|(_, access)| &access.cases).any(|case| case.subscripts[array.dimensions_of(at)].contains(&None));
-            let sharing = extents.iter().filter(|(other, _)| scop[*other].name == array.name && scop[*other].path.get(..=at) == array.path.get(..=at));
-            let ranges: Vec<_> = sharing.flat_map(|(other, extent)| extent.offsets[at].clone().into_iter().chain(is_unknown(*other).then(|| (0.into(), unknown_extent.into())))).collect();
-            let end = |op, pick: fn(&(Quasi, Quasi)) -> Quasi| printer.names.show(&Quasi::apply(op, ranges.iter().map(pick).collect()));
+            let is_unknown = |id: ArrayId| {
+                scop.accesses_to(id)
+                    .flat_map(|(_, access)| &access.cases)
+                    .any(|case| case.subscripts[array.dimensions_of(at)].contains(&None))
+            };
+            let sharing = extents.iter().filter(|(other, _)| {
+                scop[*other].name == array.name && scop[*other].path.get(..=at) == array.path.get(..=at)
+            });
+            let ranges: Vec<_> = sharing
+                .flat_map(|(other, extent)| {
+                    extent.offsets[at]
+                        .clone()
+                        .into_iter()
+                        .chain(is_unknown(*other).then(|| (0.into(), unknown_extent.into())))
+                })
+                .collect();
+            let end = |op, pick: fn(&(Quasi, Quasi)) -> Quasi| {
+                printer.names.show(&Quasi::apply(op, ranges.iter().map(pick).collect()))
+            };
             let (mut low, mut high) = (end(Op::Min, |range| range.0.clone()), end(Op::Max, |range| range.1.clone()));
             if *pointer {
                 printer.line(format!("polyseek_allocate((void *)&{holder}, {low}, {high}, sizeof {holder}[0]);"));
@@ -33,7 +48,11 @@ pub fn fill_inputs(scop: &Scop, arrays: &[ArrayId], integer_limit: i64, unknown_
             }
             printer.line(format!("for (long {0} = {low}; {0} <= {high}; {0}++) {{", index(at)));
         }
-        let value = if array.element.is_integer() { format!("1 + (long)(polyseek_random() * {})", integer_limit - 1) } else { "0.5 + polyseek_random()".into() };
+        let value = if array.element.is_integer() {
+            format!("1 + (long)(polyseek_random() * {})", integer_limit - 1)
+        } else {
+            "0.5 + polyseek_random()".into()
+        };
         printer.line(format!("*({} *)&{} = {value};", array.element.spelling(), array.spell(array.path.len(), &index)));
         printer.line("}".repeat(1 + array.path.iter().filter(|step| !step.strides().is_empty()).count()));
     }

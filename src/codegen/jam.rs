@@ -68,14 +68,19 @@ impl Context {
 
     /// The tightest of a bound over all copies. `op` is `Max` for a lower bound.
     fn common(&self, bound: &Quasi, op: Op) -> Option<Quasi> {
-        Some(Quasi::apply(op, bound.operands(op).iter().map(|part| self.corner(part, op == Op::Max)).collect::<Option<_>>()?))
+        Some(Quasi::apply(
+            op,
+            bound.operands(op).iter().map(|part| self.corner(part, op == Op::Max)).collect::<Option<_>>()?,
+        ))
     }
 
     /// The condition that `test` holds in every copy.
     fn everywhere(&self, test: &Quasi) -> Option<Quasi> {
         let part = |part: Quasi| match part.as_atom() {
             _ if !self.varies(&part) => Some(part),
-            Some(Atom::Apply(Op::NonNegative, value)) => Some(Quasi::apply(Op::NonNegative, vec![self.corner(value.first()?, false)?])),
+            Some(Atom::Apply(Op::NonNegative, value)) => {
+                Some(Quasi::apply(Op::NonNegative, vec![self.corner(value.first()?, false)?]))
+            }
             _ => None,
         };
         Some(Quasi::apply(Op::And, test.operands(Op::And).into_iter().map(part).collect::<Option<_>>()?))
@@ -122,7 +127,13 @@ impl Jammer<'_, '_> {
     }
 
     /// Whether a dependence between copies, from one of `sources` to one of `targets`, passes `test`.
-    fn between_copies(&self, context: &Context, sources: &[PieceId], targets: &[PieceId], test: impl Fn(&Carried) -> bool) -> bool {
+    fn between_copies(
+        &self,
+        context: &Context,
+        sources: &[PieceId],
+        targets: &[PieceId],
+        test: impl Fn(&Carried) -> bool,
+    ) -> bool {
         let found = |depth, a, b| self.legal.carried(depth, a, b).is_some_and(|carried| carried.near && test(carried));
         context.groups.iter().any(|group| sources.iter().any(|&a| targets.iter().any(|&b| found(group.depth, a, b))))
     }
@@ -132,7 +143,11 @@ impl Jammer<'_, '_> {
         let mut rest = list;
         while !rest.is_empty() {
             // The shortest head that nothing after it has to precede.
-            let is_closed = |&end: &usize| context.groups.is_empty() || !self.between_copies(context, &self.pieces(&rest[end..]).0, &self.pieces(&rest[..end]).0, |_| true);
+            let is_closed = |&end: &usize| {
+                context.groups.is_empty()
+                    || !self
+                        .between_copies(context, &self.pieces(&rest[end..]).0, &self.pieces(&rest[..end]).0, |_| true)
+            };
             let (head, tail) = rest.split_at((1..rest.len()).find(is_closed).unwrap_or(rest.len()));
             code.extend(if let [only] = head { self.node(only, context)? } else { self.in_turn(head, context)? });
             rest = tail;
@@ -150,11 +165,33 @@ impl Jammer<'_, '_> {
     }
 
     /// Loops over the copies around what `make` makes for one.
-    fn each_copy(&mut self, context: &Context, make: impl FnOnce(&mut Self, &Context) -> Result<Vec<Code>>) -> Result<Vec<Code>> {
+    fn each_copy(
+        &mut self,
+        context: &Context,
+        make: impl FnOnce(&mut Self, &Context) -> Result<Vec<Code>>,
+    ) -> Result<Vec<Code>> {
         let counters: Vec<_> = context.groups.iter().map(|group| (*group, self.names.temporary())).collect();
-        let offsets = context.offsets.iter().cloned().chain(counters.iter().map(|(group, counter)| (group.var, Quasi::from(*counter))));
-        let body = make(self, &Context { groups: Vec::new(), offsets: offsets.collect(), plain: true, registers: context.registers })?;
-        Ok(counters.iter().rev().fold(body, |body, (group, counter)| vec![Code::simple_loop(*counter, "u", (0.into(), group.last().into()), body)]))
+        let offsets = context
+            .offsets
+            .iter()
+            .cloned()
+            .chain(counters.iter().map(|(group, counter)| (group.var, Quasi::from(*counter))));
+        let body = make(
+            self,
+            &Context { groups: Vec::new(), offsets: offsets.collect(), plain: true, registers: context.registers },
+        )?;
+        let over = |body, (group, var): &(Group, Var)| {
+            vec![Code::For(For {
+                var: *var,
+                hint: "u".into(),
+                lower: 0.into(),
+                upper: group.last().into(),
+                step: 1,
+                directive: Directive::Short,
+                body,
+            })]
+        };
+        Ok(counters.iter().rev().fold(body, over))
     }
 
     fn node(&mut self, ast: &Ast, context: &Context) -> Result<Vec<Code>> {
@@ -170,8 +207,14 @@ impl Jammer<'_, '_> {
             Ast::If { test, then, otherwise } => {
                 let test = context.map(test);
                 match context.everywhere(&test) {
-                    _ if !context.varies(&test) => Ok(vec![Code::If(test, self.list(then, context)?, self.list(otherwise, context)?)]),
-                    Some(always) => Ok(vec![Code::If(always, self.list(then, context)?, self.each_copy(context, |jammer, single| jammer.node(ast, single))?)]),
+                    _ if !context.varies(&test) => {
+                        Ok(vec![Code::If(test, self.list(then, context)?, self.list(otherwise, context)?)])
+                    }
+                    Some(always) => Ok(vec![Code::If(
+                        always,
+                        self.list(then, context)?,
+                        self.each_copy(context, |jammer, single| jammer.node(ast, single))?,
+                    )]),
                     None => self.in_turn(alone, context),
                 }
             }
@@ -185,7 +228,8 @@ impl Jammer<'_, '_> {
         let (varying_start, varying_end) = (context.varies(&own_lower), context.varies(&own_upper));
         let (pieces, depth) = (self.pieces(body).0, if let Var::Time(depth) = *var { depth } else { usize::MAX });
         let unknown = pieces.iter().any(|&piece| self.legal.schedule()[piece].depth() <= depth);
-        let blocked = self.between_copies(context, &pieces, &pieces, |carried| unknown || carried.backward.contains(&depth));
+        let blocked =
+            self.between_copies(context, &pieces, &pieces, |carried| unknown || carried.backward.contains(&depth));
         let range = context.common(&own_lower, Op::Max).zip(context.common(&own_upper, Op::Min));
         let Some(range) = range.filter(|_| !blocked && (*step == 1 || !(varying_start || varying_end))) else {
             return self.in_turn(std::slice::from_ref(ast), context);
@@ -197,12 +241,18 @@ impl Jammer<'_, '_> {
         let mut code = Vec::new();
         if varying_start {
             code.extend(self.each_copy(context, |jammer, single| {
-                jammer.tiers(ast, (single.map(lower), Quasi::apply(Op::Min, vec![single.map(upper), Quasi::from(first) - 1])), single)
+                jammer.tiers(
+                    ast,
+                    (single.map(lower), Quasi::apply(Op::Min, vec![single.map(upper), Quasi::from(first) - 1])),
+                    single,
+                )
             })?);
         }
         code.extend(self.tiers(ast, (first.into(), last.into()), context)?);
         if varying_end {
-            code.extend(self.each_copy(context, |jammer, single| jammer.tiers(ast, (Quasi::from(last) + 1, single.map(upper)), single))?);
+            code.extend(self.each_copy(context, |jammer, single| {
+                jammer.tiers(ast, (Quasi::from(last) + 1, single.map(upper)), single)
+            })?);
         }
         let end = Quasi::apply(Op::Max, vec![range.1, Quasi::from(first) - 1]);
         Ok(vec![Code::Let(vec![(first, format!("{hint}_from"), range.0), (last, format!("{hint}_to"), end)], code)])
@@ -211,11 +261,16 @@ impl Jammer<'_, '_> {
     /// The loop over `range`: first in its widest form, then in narrower ones for what is left.
     fn tiers(&mut self, ast: &Ast, range: (Quasi, Quasi), context: &Context) -> Result<Vec<Code>> {
         let Ast::For { var, step, body, .. } = ast else { return Ok(Vec::new()) };
-        let ((pieces, transfers), depth) = (self.pieces(body), if let Var::Time(depth) = *var { depth } else { usize::MAX });
+        let ((pieces, transfers), depth) =
+            (self.pieces(body), if let Var::Time(depth) = *var { depth } else { usize::MAX });
         let level = pieces.first().and_then(|&piece| self.legal.schedule()[piece].levels.get(depth));
         let marks = level.map_or_else(Marks::default, |level| level.marks.clone());
         let has_vector = context.groups.iter().any(|group| group.lanes > 1);
-        let widths = if context.plain || transfers || *step != 1 { vec![(1, 1)] } else { widths(marks.unroll, if has_vector { 1 } else { marks.lanes }) };
+        let widths = if context.plain || transfers || *step != 1 {
+            vec![(1, 1)]
+        } else {
+            widths(marks.unroll, if has_vector { 1 } else { marks.lanes })
+        };
         let hint = self.hint(&pieces, depth);
         let (mut values, mut code, (mut lower, mut upper)) = (Vec::new(), Vec::new(), range);
         if widths.len() > 1 {
@@ -224,14 +279,20 @@ impl Jammer<'_, '_> {
             values.push((last, format!("{hint}_to"), Quasi::apply(Op::Max, vec![upper, Quasi::from(first) - 1])));
             (lower, upper) = (first.into(), last.into());
         }
+        let widest = widths[0];
         for (copies, lanes) in widths {
             let (width, start) = (copies * lanes, lower.clone());
-            let mut inner = Context { registers: context.registers || marks.registers || marks.window() > 1, ..context.clone() };
+            let mut inner =
+                Context { registers: context.registers || marks.registers || marks.window() > 1, ..context.clone() };
             let mut end = upper.clone();
             if width > 1 {
                 inner.groups.push(Group { var: *var, depth, copies, lanes });
                 let rest = self.names.temporary();
-                values.push((rest, format!("{hint}_rest"), upper.clone() + 1 - Quasi::apply(Op::Remainder(width), vec![upper.clone() + 1 - &start])));
+                values.push((
+                    rest,
+                    format!("{hint}_rest"),
+                    upper.clone() + 1 - Quasi::apply(Op::Remainder(width), vec![upper.clone() + 1 - &start]),
+                ));
                 (lower, end) = (rest.into(), Quasi::from(rest) - 1);
             }
             let mut body_code = self.list(body, &inner)?;
@@ -239,40 +300,76 @@ impl Jammer<'_, '_> {
             if let Some(clauses) = marks.parallel.as_ref().filter(|_| context.groups.is_empty()) {
                 directive = Directive::Parallel(clauses.clone());
                 body_code.splice(0..0, self.private_buffers(&pieces, depth));
-            } else if !has_loop(body) && !transfers && inner.groups.is_empty() && self.legal.is_parallel(depth, &pieces) {
+            } else if (copies, lanes) != widest {
+                directive = Directive::Short;
+            } else if !has_loop(body) && !transfers && inner.groups.is_empty() && self.legal.is_parallel(depth, &pieces)
+            {
                 directive = Directive::Independent;
             }
-            let found = For { var: *var, hint: hint.clone(), lower: start, upper: end, step: step * width, directive, body: body_code };
-            code.extend(if inner.registers { promote(found, self.legal.scop(), self.arrays, self.names) } else { vec![Code::For(found)] });
+            let found = For {
+                var: *var,
+                hint: hint.clone(),
+                lower: start,
+                upper: end,
+                step: step * width,
+                directive,
+                body: body_code,
+            };
+            code.extend(if inner.registers {
+                promote(found, self.legal.scop(), self.arrays, self.names)
+            } else {
+                vec![Code::For(found)]
+            });
         }
         Ok(if values.is_empty() { code } else { vec![Code::Let(values, code)] })
     }
 
     /// Each thread declares the buffers that are filled inside its loop.
     fn private_buffers(&self, pieces: &[PieceId], depth: usize) -> Vec<Code> {
-        let inside = self.buffers.iter().filter(|buffer| buffer.depth > depth && buffer.pieces.iter().any(|piece| pieces.contains(piece)));
-        inside.flat_map(|buffer| super::region::declare_buffer(buffer, self.arrays, self.names)).map(Code::Line).collect()
+        let inside = self
+            .buffers
+            .iter()
+            .filter(|buffer| buffer.depth > depth && buffer.pieces.iter().any(|piece| pieces.contains(piece)));
+        inside
+            .flat_map(|buffer| super::region::declare_buffer(buffer, self.arrays, self.names))
+            .map(Code::Line)
+            .collect()
     }
 
     fn statement(&mut self, ast: &Ast, piece: PieceId, point: &[Quasi], context: &Context) -> Result<Vec<Code>> {
         let id = self.legal.schedule()[piece].statement;
         let statement = &self.legal.scop()[id];
         let mut body = statement.body.clone();
-        self.buffers.iter().rev().filter(|buffer| buffer.pieces.contains(&piece)).for_each(|buffer| buffer.redirect(id, &mut body));
+        self.buffers
+            .iter()
+            .rev()
+            .filter(|buffer| buffer.pieces.contains(&piece))
+            .for_each(|buffer| buffer.redirect(id, &mut body));
         let group = context.groups.iter().find(|group| group.lanes > 1);
         let lanes = group.map(|group| Lanes { var: group.var, count: group.lanes });
         if let Some(group) = group {
-            let in_step = |carried: &Carried| carried.beyond_anti || (carried.in_step && !matches!(body, Body::Expr(_)));
-            if self.legal.carried(group.depth, piece, piece).is_some_and(in_step) || !vector::is_possible(&instance(&body, point), group.var) {
+            let in_step =
+                |carried: &Carried| carried.beyond_anti || (carried.in_step && !matches!(body, Body::Expr(_)));
+            if self.legal.carried(group.depth, piece, piece).is_some_and(in_step)
+                || !vector::is_possible(&instance(&body, point), group.var)
+            {
                 return self.in_turn(std::slice::from_ref(ast), context);
             }
         }
-        let certain = statement.accesses.iter().all(|access| access.certain && access.cases.iter().map(|case| &case.domain).eq(&statement.domain));
-        let run = |single: Context| Code::Run { body: instance(&body, &point.iter().map(|value| single.map(value)).collect::<Vec<_>>()), lanes, certain };
+        let certain = statement
+            .accesses
+            .iter()
+            .all(|access| access.certain && access.cases.iter().map(|case| &case.domain).eq(&statement.domain));
+        let run = |single: Context| Code::Run {
+            body: instance(&body, &point.iter().map(|value| single.map(value)).collect::<Vec<_>>()),
+            lanes,
+            certain,
+        };
         let code: Vec<_> = copies(context, false).into_iter().map(run).collect();
         self.size += code.len();
         if self.size > SIZE_LIMIT {
-            return Err(Error::too_hard(format!("the code would have more than {SIZE_LIMIT} statements")).remedy("unroll less, or use a simpler schedule"));
+            return Err(Error::too_hard(format!("the code would have more than {SIZE_LIMIT} statements"))
+                .remedy("unroll less, or use a simpler schedule"));
         }
         Ok(code)
     }
@@ -282,12 +379,16 @@ impl Jammer<'_, '_> {
         let name = |&piece: &PieceId| {
             let piece = &self.legal.schedule()[piece];
             let counter = |value: &Quasi| match value.as_atom() {
-                Some(&Atom::Var(Var::Counter(at))) => Some(self.legal.scop()[piece.statement].loops[at].counter.clone()),
+                Some(&Atom::Var(Var::Counter(at))) => {
+                    Some(self.legal.scop()[piece.statement].loops[at].counter.clone())
+                }
                 _ => None,
             };
             let value = &piece.levels.get(depth)?.value;
             match value.as_atom() {
-                Some(Atom::Apply(_, operands)) => counter(operands.first()?).map(|name| if name.len() == 1 { name.repeat(2) } else { name + "_tile" }),
+                Some(Atom::Apply(_, operands)) => {
+                    counter(operands.first()?).map(|name| if name.len() == 1 { name.repeat(2) } else { name + "_tile" })
+                }
                 _ => counter(value),
             }
         };
@@ -309,7 +410,10 @@ fn copies(context: &Context, each_lane: bool) -> Vec<Context> {
     let single = Context { groups: Vec::new(), plain: true, ..context.clone() };
     context.groups.iter().fold(vec![single], |all, group| {
         let offsets = || (0..=group.last()).step_by(if each_lane { 1 } else { group.lanes as usize });
-        let shifted = |single: &Context, offset: i64| Context { offsets: [single.offsets.clone(), vec![(group.var, offset.into())]].concat(), ..single.clone() };
+        let shifted = |single: &Context, offset: i64| Context {
+            offsets: [single.offsets.clone(), vec![(group.var, offset.into())]].concat(),
+            ..single.clone()
+        };
         all.iter().flat_map(|single| offsets().map(move |offset| shifted(single, offset))).collect()
     })
 }

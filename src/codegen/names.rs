@@ -19,9 +19,16 @@ pub struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(scop: &'a Scop) -> Names<'a> {
-        let is_free = |prefix: &String| !scop.taken.range(prefix.clone()..).next().is_some_and(|name| name.starts_with(prefix.as_str()));
-        let prefix = ["ps_".to_owned()].into_iter().chain((1..).map(|number| format!("ps{number}_"))).find(is_free).unwrap_or_default();
-        let used = scop.arrays.iter().map(|array| array.name.clone()).collect();
+        let is_free = |prefix: &String| {
+            !scop.taken.range(prefix.clone()..).next().is_some_and(|name| name.starts_with(prefix.as_str()))
+        };
+        let prefix = ["ps_".to_owned()]
+            .into_iter()
+            .chain((1..).map(|number| format!("ps{number}_")))
+            .find(is_free)
+            .unwrap_or_default();
+        let used =
+            scop.arrays.iter().map(|array| array.name.clone()).filter(|name| !scop.taken.contains(name)).collect();
         let mut names = Names { scop, used, vars: HashMap::new(), prefix, temporaries: 0 };
         for (index, parameter) in scop.parameters.iter().enumerate() {
             names.bind(Var::Parameter(index), &format!("{}_", parameter.name.trim_start_matches('_')), false);
@@ -31,13 +38,25 @@ impl<'a> Names<'a> {
 
     /// A new name like `hint`. With `may_hide` it can be that of one of the user's counters.
     fn choose(&mut self, hint: &str, may_hide: bool) -> String {
-        let is_counter = |name: &str| self.scop.statements.iter().flat_map(|statement| &statement.loops).any(|found| found.counter == name);
+        let is_counter = |name: &str| {
+            self.scop.statements.iter().flat_map(|statement| &statement.loops).any(|found| found.counter == name)
+        };
         let is_free = |name: &String| {
             let hides_safely = || may_hide && !self.scop.reserved.contains(name) && is_counter(name);
-            !self.used.contains(name) && !KEYWORDS.contains(&name.as_str()) && (!self.scop.taken.contains(name) || hides_safely())
+            !self.used.contains(name)
+                && !KEYWORDS.contains(&name.as_str())
+                && (!self.scop.taken.contains(name) || hides_safely())
         };
-        let hint = if hint.starts_with(|c: char| c.is_ascii_digit()) || hint.starts_with(&self.prefix) { format!("v{hint}") } else { hint.to_owned() };
-        let name = [hint.clone()].into_iter().chain((2..).map(|number| format!("{hint}{number}"))).find(is_free).unwrap_or_default();
+        let hint = if hint.starts_with(|c: char| c.is_ascii_digit()) || hint.starts_with(&self.prefix) {
+            format!("v{hint}")
+        } else {
+            hint.to_owned()
+        };
+        let name = [hint.clone()]
+            .into_iter()
+            .chain((2..).map(|number| format!("{hint}{number}")))
+            .find(is_free)
+            .unwrap_or_default();
         self.used.insert(name.clone());
         name
     }

@@ -33,7 +33,9 @@ impl Block<'_> {
     fn pointer(&self, printer: &Printer, row: &[Quasi]) -> String {
         self.array.spell(self.array.last_pointer().unwrap_or(0), &|at| {
             let terms = row[self.array.dimensions_of(at)].iter().zip(self.array.path[at].strides());
-            printer.names.show(&terms.fold(Quasi::default(), |sum, (value, stride)| sum + Quasi::apply(Op::Product, vec![value.clone(), stride.clone()])))
+            printer.names.show(&terms.fold(Quasi::default(), |sum, (value, stride)| {
+                sum + Quasi::apply(Op::Product, vec![value.clone(), stride.clone()])
+            }))
         })
     }
 }
@@ -42,16 +44,23 @@ fn blocks<'a>(scop: &'a Scop, extents: &'a [(ArrayId, Extent)], known: &Set) -> 
     let mut blocks: Vec<Block> = Vec::new();
     for (id, extent) in extents.iter().filter(|(id, _)| !scop[*id].is_private() && !scop[*id].unbounded) {
         let (array, before) = (&scop[*id], ..scop[*id].last_pointer().unwrap_or(0));
-        let at = blocks.iter().position(|block| block.array.is_sibling(array) && block.array.path[before] == array.path[before]).unwrap_or_else(|| {
-            blocks.push(Block { array, members: Vec::new(), written: false, rows: None });
-            blocks.len() - 1
-        });
+        let at = blocks
+            .iter()
+            .position(|block| block.array.is_sibling(array) && block.array.path[before] == array.path[before])
+            .unwrap_or_else(|| {
+                blocks.push(Block { array, members: Vec::new(), written: false, rows: None });
+                blocks.len() - 1
+            });
         blocks[at].members.push((*id, extent));
         blocks[at].written |= scop.is_written(*id);
     }
     for block in &mut blocks {
         let dimensions = 0..block.row_dimensions();
-        let rows = block.members.iter().fold(Set::empty(), |all, (id, _)| all.union(&subscripts(scop, *id, dimensions.clone()))).intersect(known);
+        let rows = block
+            .members
+            .iter()
+            .fold(Set::empty(), |all, (id, _)| all.union(&subscripts(scop, *id, dimensions.clone())))
+            .intersect(known);
         let first = dimensions.fold(Polyhedron::default(), |first, at| first.with_equality(Var::Temporary(at).into()));
         block.rows = (!rows.is_subset(&Set::of(&[first]))?).then_some(rows);
     }
@@ -63,8 +72,14 @@ fn offsets(printer: &mut Printer, scop: &Scop, block: &Block, known: &Set) -> Re
     let step = block.array.last_pointer().unwrap_or(0);
     let mut computed = Vec::new();
     for statement in scop.statements.iter().chain(&scop.epilogue).chain(&scop.entry) {
-        for reference in statement.body.references().into_iter().filter(|reference| block.members.iter().any(|member| member.0 == reference.array)) {
-            if let Subscript::Computed(index) = &reference.subscripts[scop[reference.array].dimensions_of(step).end - 1] {
+        for reference in statement
+            .body
+            .references()
+            .into_iter()
+            .filter(|reference| block.members.iter().any(|member| member.0 == reference.array))
+        {
+            if let Subscript::Computed(index) = &reference.subscripts[scop[reference.array].dimensions_of(step).end - 1]
+            {
                 computed.push((&statement.accesses[reference.access], &**index));
             }
         }
@@ -73,7 +88,13 @@ fn offsets(printer: &mut Printer, scop: &Scop, block: &Block, known: &Set) -> Re
     let (none, mut least, mut greatest) = (Quasi::from(1 << 50), Vec::new(), Vec::new());
     for (_, extent) in &block.members {
         if let Some((low, high)) = &extent.offsets[step] {
-            let unless_unused = |value: &Quasi, other: Quasi| if several { Quasi::apply(Op::Select, vec![extent.used.clone(), value.clone(), other]) } else { value.clone() };
+            let unless_unused = |value: &Quasi, other: Quasi| {
+                if several {
+                    Quasi::apply(Op::Select, vec![extent.used.clone(), value.clone(), other])
+                } else {
+                    value.clone()
+                }
+            };
             least.push(unless_unused(low, none.clone()));
             greatest.push(unless_unused(high, -none.clone()));
         }
@@ -86,7 +107,8 @@ fn offsets(printer: &mut Printer, scop: &Scop, block: &Block, known: &Set) -> Re
         return Ok((least, greatest));
     }
     let vars = [printer.names.temporary(), printer.names.temporary()];
-    let [low, high] = [(vars[0], "least"), (vars[1], "greatest")].map(|(var, hint)| printer.names.bind(var, &format!("{}_{hint}", block.array.name), false));
+    let [low, high] = [(vars[0], "least"), (vars[1], "greatest")]
+        .map(|(var, hint)| printer.names.bind(var, &format!("{}_{hint}", block.array.name), false));
     printer.line(format!("long {low} = {}, {high} = {};", printer.names.show(&least), printer.names.show(&greatest)));
     for (access, index) in computed {
         let mut vars = Vec::new();
@@ -96,7 +118,11 @@ fn offsets(printer: &mut Printer, scop: &Scop, block: &Block, known: &Set) -> Re
         let domain = Set::of(&access.cases.iter().map(|case| case.domain.clone()).collect::<Vec<_>>());
         let domain = domain.without(|var| matches!(var, Var::Counter(_)) && !vars.contains(&var));
         let text = |text: &str| Expr::new(Kind::Text(text.to_owned()), Vec::new(), Scalar::Long);
-        let widen = Expr::new(Kind::Call(format!("{}widen", printer.names.prefix)), vec![text(&low), text(&high), index.clone()], Scalar::Long);
+        let widen = Expr::new(
+            Kind::Call(format!("{}widen", printer.names.prefix)),
+            vec![text(&low), text(&high), index.clone()],
+            Scalar::Long,
+        );
         let renumber = |var| vars.iter().position(|&own| own == var).map(|at| Var::Counter(at).into());
         let body = Body::Expr(widen).map_indices(&|value| value.substitute(&renumber));
         let loops = scan(&[Leaf::of(&domain, &vars)?], known, |_| printer.names.temporary())?;
@@ -124,14 +150,19 @@ fn span(printer: &Printer, block: &Block, row: &[Quasi], (least, greatest): &(Qu
 pub fn print(printer: &mut Printer, scop: &Scop, flag: &str, extents: &[(ArrayId, Extent)], known: &Set) -> Result<()> {
     let mut blocks = blocks(scop, extents, known)?;
     let may_overlap = |a: &Block, b: &Block| (a.written || b.written) && !(a.is_object() && b.is_object());
-    let matters = |at: usize| (blocks[at].written && blocks[at].rows.is_some()) || (0..blocks.len()).any(|other| other != at && may_overlap(&blocks[at], &blocks[other]));
+    let matters = |at: usize| {
+        (blocks[at].written && blocks[at].rows.is_some())
+            || (0..blocks.len()).any(|other| other != at && may_overlap(&blocks[at], &blocks[other]))
+    };
     let mut matters = (0..blocks.len()).map(matters).collect::<Vec<_>>().into_iter();
     blocks.retain(|_| matters.next() == Some(true));
     if blocks.is_empty() {
         return Ok(());
     }
     printer.braces(&format!("if ({flag})"), |printer| {
-        let ranges = blocks.iter().map(|block| if block.is_object() { Ok(Default::default()) } else { offsets(printer, scop, block, known) });
+        let ranges = blocks
+            .iter()
+            .map(|block| if block.is_object() { Ok(Default::default()) } else { offsets(printer, scop, block, known) });
         let ranges = ranges.collect::<Result<Vec<_>>>()?;
         if blocks.iter().any(|block| block.rows.is_some()) {
             return sort_and_sweep(printer, flag, &blocks, &ranges, known);
@@ -143,8 +174,12 @@ pub fn print(printer: &mut Printer, scop: &Scop, flag: &str, extents: &[(ArrayId
             printer.line(format!("const {ADDRESS} {} = {start}, {} = {end};", own[0], own[1]));
             names.push(own);
         }
-        let pairs = (0..blocks.len()).flat_map(|a| (a + 1..blocks.len()).map(move |b| (a, b))).filter(|&(a, b)| may_overlap(&blocks[a], &blocks[b]));
-        let tests: Vec<_> = pairs.map(|(a, b)| format!("({} <= {} || {} <= {})", names[a][1], names[b][0], names[b][1], names[a][0])).collect();
+        let pairs = (0..blocks.len())
+            .flat_map(|a| (a + 1..blocks.len()).map(move |b| (a, b)))
+            .filter(|&(a, b)| may_overlap(&blocks[a], &blocks[b]));
+        let tests: Vec<_> = pairs
+            .map(|(a, b)| format!("({} <= {} || {} <= {})", names[a][1], names[b][0], names[b][1], names[a][0]))
+            .collect();
         conjunction(printer, &format!("{flag} ="), &tests);
         Ok(())
     })
@@ -152,7 +187,13 @@ pub fn print(printer: &mut Printer, scop: &Scop, flag: &str, extents: &[(ArrayId
 
 /// Rows from a table of pointers can lie anywhere. The first pass counts them and the second lists
 /// them; a Shell sort by address then brings any overlap to light.
-fn sort_and_sweep(printer: &mut Printer, flag: &str, blocks: &[Block], ranges: &[(Quasi, Quasi)], known: &Set) -> Result<()> {
+fn sort_and_sweep(
+    printer: &mut Printer,
+    flag: &str,
+    blocks: &[Block],
+    ranges: &[(Quasi, Quasi)],
+    known: &Set,
+) -> Result<()> {
     let p = printer.names.prefix.clone();
     printer.line(format!("struct {p}span {{ {ADDRESS} {p}start, {p}end; int {p}written; }} *{p}spans = 0, {p}one;"));
     printer.line(format!("long {p}count = 0;"));
@@ -161,20 +202,34 @@ fn sort_and_sweep(printer: &mut Printer, flag: &str, blocks: &[Block], ranges: &
         for (block, range) in blocks.iter().zip(ranges) {
             let vars: Vec<_> = (0..block.row_dimensions()).map(|_| printer.names.temporary()).collect();
             let names: Vec<_> = vars.iter().map(|&var| printer.names.bind(var, "row", false)).collect();
-            let row: Vec<_> = vars.iter().map(|&var| if block.rows.is_some() { var.into() } else { 0.into() }).collect();
+            let row: Vec<_> =
+                vars.iter().map(|&var| if block.rows.is_some() { var.into() } else { 0.into() }).collect();
             let [start, end] = span(printer, block, &row, range);
-            let list = format!("if ({p}spans) {p}spans[{p}count] = (struct {p}span){{{start}, {end}, {}}};", u8::from(block.written));
+            let list = format!(
+                "if ({p}spans) {p}spans[{p}count] = (struct {p}span){{{start}, {end}, {}}};",
+                u8::from(block.written)
+            );
             let record = [Code::Line(list), Code::Line(format!("{p}count++;"))];
             let Some(rows) = &block.rows else {
                 printer.block(&record);
                 continue;
             };
             printer.line(format!("long {};", names.join(", ")));
-            let loops = scan(&[Leaf::of(rows, &(0..vars.len()).map(Var::Temporary).collect::<Vec<_>>())?], known, |_| printer.names.temporary())?;
-            let mut visit = |_, point: Vec<Quasi>| Code::Let(Vec::new(), vars.iter().zip(point).map(|(&var, value)| Code::Set(var, value)).chain(record.clone()).collect());
+            let loops =
+                scan(&[Leaf::of(rows, &(0..vars.len()).map(Var::Temporary).collect::<Vec<_>>())?], known, |_| {
+                    printer.names.temporary()
+                })?;
+            let mut visit = |_, point: Vec<Quasi>| {
+                Code::Let(
+                    Vec::new(),
+                    vars.iter().zip(point).map(|(&var, value)| Code::Set(var, value)).chain(record.clone()).collect(),
+                )
+            };
             printer.block(&plain(&loops, &Quasi::clone, &mut visit));
         }
-        printer.line(format!("if (!{p}spans) {flag} = ({p}spans = __builtin_malloc(({p}count + 1) * sizeof {p}one)) != 0;"));
+        printer.line(format!(
+            "if (!{p}spans) {flag} = ({p}spans = __builtin_malloc(({p}count + 1) * sizeof {p}one)) != 0;"
+        ));
         Ok::<_, crate::diagnostic::Error>(())
     })?;
     let sweep = "\

@@ -24,7 +24,16 @@ pub struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     pub fn new(arrays: Vec<Array>, names: Names<'a>) -> Printer<'a> {
-        Printer { arrays, names, lines: Vec::new(), vector_types: BTreeSet::new(), facts: BTreeSet::new(), may_hide: false, has_vectors: false, indent: 0 }
+        Printer {
+            arrays,
+            names,
+            lines: Vec::new(),
+            vector_types: BTreeSet::new(),
+            facts: BTreeSet::new(),
+            may_hide: false,
+            has_vectors: false,
+            indent: 0,
+        }
     }
 
     pub fn line(&mut self, text: impl AsRef<str>) {
@@ -66,7 +75,9 @@ impl<'a> Printer<'a> {
     fn code(&mut self, code: &Code) {
         match code {
             Code::For(found) => self.for_loop(found),
-            Code::If(test, then, _) if test.as_constant().is_some_and(|value| value != 0) => self.braces("", |printer| printer.block(then)),
+            Code::If(test, then, _) if test.as_constant().is_some_and(|value| value != 0) => {
+                self.braces("", |printer| printer.block(then))
+            }
             Code::If(test, then, otherwise) => {
                 self.braces(&format!("if ({})", self.names.show(test)), |printer| printer.block(then));
                 if !otherwise.is_empty() {
@@ -76,7 +87,9 @@ impl<'a> Printer<'a> {
             }
             Code::Let(values, body) => self.braces("", |printer| printer.scope(values, body)),
             Code::Set(var, value) => self.line(format!("{} = {};", self.names.of(*var), self.names.show(value))),
-            Code::Run { body, lanes: None, .. } => self.names.write(&self.arrays, |writer| writer.body(body)).into_iter().for_each(|line| self.line(line)),
+            Code::Run { body, lanes: None, .. } => {
+                self.names.write(&self.arrays, |writer| writer.body(body)).into_iter().for_each(|line| self.line(line))
+            }
             Code::Run { body, lanes: Some(lanes), .. } => {
                 body.each(&mut |expr| self.rely_on_type(expr));
                 if let Body::Block(locals, _) = body {
@@ -90,13 +103,17 @@ impl<'a> Printer<'a> {
     }
 
     fn vectors<T>(&mut self, lanes: Lanes, work: impl FnOnce(&mut VectorWriter) -> T) -> T {
-        self.names.write(&self.arrays, |scalar| work(&mut VectorWriter { scalar, lanes, types: &mut self.vector_types }))
+        self.names
+            .write(&self.arrays, |scalar| work(&mut VectorWriter { scalar, lanes, types: &mut self.vector_types }))
     }
 
     fn declare(&mut self, register: &Expr, value: &Expr, lanes: Option<Lanes>) {
         let name = self.names.write(&self.arrays, |writer| writer.expr(register));
         let (ty, text) = match (lanes, &value.kind) {
-            (None, Kind::Reference(reference)) => (self.arrays[reference.array.0].element_type(), self.names.write(&self.arrays, |writer| writer.expr(value))),
+            (None, Kind::Reference(reference)) => (
+                self.arrays[reference.array.0].element_type(),
+                self.names.write(&self.arrays, |writer| writer.expr(value)),
+            ),
             (None, _) => (value.ty.spelling().to_owned(), self.names.write(&self.arrays, |writer| writer.expr(value))),
             (Some(lanes), _) => self.vectors(lanes, |writer| (writer.ty(value.ty), writer.vector(value, value.ty))),
         };
@@ -117,7 +134,8 @@ impl<'a> Printer<'a> {
             Kind::Text(name) if name.starts_with(|c: char| c.is_alphabetic() || c == '_') => name.clone(),
             Kind::Cast(spelling) => spelling.clone(),
             Kind::Call(name) => {
-                let zeros: Vec<_> = expr.operands.iter().map(|operand| if operand.ty.is_integer() { "0" } else { "0.0" }).collect();
+                let zeros: Vec<_> =
+                    expr.operands.iter().map(|operand| if operand.ty.is_integer() { "0" } else { "0.0" }).collect();
                 format!("{name}({})", zeros.join(", "))
             }
             _ => return,
@@ -144,10 +162,16 @@ impl<'a> Printer<'a> {
         let step = if found.step == 1 { format!("{name}++") } else { format!("{name} += {}", found.step) };
         match &found.directive {
             Directive::None => {}
+            Directive::Short => self.line(format!("{}short", self.names.prefix)),
             Directive::Independent => self.line(format!("{}independent", self.names.prefix)),
-            Directive::Parallel(clauses) => ["#ifdef _OPENMP", format!("#pragma omp parallel for {clauses}").trim_end(), "#endif"].into_iter().for_each(|line| self.line(line)),
+            Directive::Parallel(clauses) => {
+                ["#ifdef _OPENMP", format!("#pragma omp parallel for {clauses}").trim_end(), "#endif"]
+                    .into_iter()
+                    .for_each(|line| self.line(line))
+            }
         }
-        let last = (!found.upper.is_affine() && !matches!(found.directive, Directive::Parallel(_))).then(|| self.names.fresh(&format!("{name}_last")));
+        let last = (!found.upper.is_affine() && !matches!(found.directive, Directive::Parallel(_)))
+            .then(|| self.names.fresh(&format!("{name}_last")));
         let head = match &last {
             Some(last) => format!("for (long {name} = {lower}, {last} = {upper}; {name} <= {last}; {step})"),
             None if found.upper.constant == -1 && !found.upper.terms().is_empty() && found.upper.is_affine() => {

@@ -26,7 +26,9 @@ impl Cell {
     fn is(&self, expr: &Expr, lanes: Option<Lanes>) -> bool {
         let Kind::Reference(reference) = &expr.kind else { return false };
         let lanes = lanes.filter(|lanes| vector::varies(expr, lanes.var));
-        reference.array == self.array && self.lanes == lanes && reference.affine().is_some_and(|own| own.into_iter().eq(&self.subscripts))
+        reference.array == self.array
+            && self.lanes == lanes
+            && reference.affine().is_some_and(|own| own.into_iter().eq(&self.subscripts))
     }
 
     /// The least and greatest subscript in one dimension, over the lanes and, if given, a loop.
@@ -72,8 +74,17 @@ fn cells(body: &[Code]) -> Option<(Vec<Cell>, Vec<ArrayId>)> {
             let Kind::Reference(reference) = &expr.kind else { return };
             let Some(subscripts) = reference.affine() else { return opaque.push(reference.array) };
             let at = cells.iter().position(|cell| cell.is(expr, *lanes)).unwrap_or_else(|| {
-                let (subscripts, lanes) = (subscripts.into_iter().cloned().collect(), lanes.filter(|lanes| vector::varies(expr, lanes.var)));
-                cells.push(Cell { expr: expr.clone(), array: reference.array, subscripts, lanes, written: false, uses: 0, certain: false });
+                let (subscripts, lanes) =
+                    (subscripts.into_iter().cloned().collect(), lanes.filter(|lanes| vector::varies(expr, lanes.var)));
+                cells.push(Cell {
+                    expr: expr.clone(),
+                    array: reference.array,
+                    subscripts,
+                    lanes,
+                    written: false,
+                    uses: 0,
+                    certain: false,
+                });
                 cells.len() - 1
             });
             cells[at].written |= targets.iter().any(|&target| std::ptr::eq(target, expr));
@@ -97,20 +108,29 @@ fn separation(cells: &[&Cell], found: &For) -> Quasi {
                 Some(_) => continue,
                 None => {}
             }
-            let margins: Vec<_> = apart.operands(Op::Or).iter().flat_map(|test| test.operands(Op::NonNegative)).collect();
-            let alike = |known: &&mut Vec<Quasi>| known.len() == margins.len() && known.iter().zip(&margins).all(|(a, b)| a.terms() == b.terms());
+            let margins: Vec<_> =
+                apart.operands(Op::Or).iter().flat_map(|test| test.operands(Op::NonNegative)).collect();
+            let alike = |known: &&mut Vec<Quasi>| {
+                known.len() == margins.len() && known.iter().zip(&margins).all(|(a, b)| a.terms() == b.terms())
+            };
             match tests.iter_mut().find(alike) {
-                Some(known) => known.iter_mut().zip(&margins).for_each(|(a, b)| a.constant = a.constant.min(b.constant)),
+                Some(known) => {
+                    known.iter_mut().zip(&margins).for_each(|(a, b)| a.constant = a.constant.min(b.constant))
+                }
                 None => tests.push(margins),
             }
         }
     }
-    let any = |margins: Vec<Quasi>| Quasi::apply(Op::Or, margins.into_iter().map(|margin| Quasi::apply(Op::NonNegative, vec![margin])).collect());
+    let any = |margins: Vec<Quasi>| {
+        Quasi::apply(Op::Or, margins.into_iter().map(|margin| Quasi::apply(Op::NonNegative, vec![margin])).collect())
+    };
     Quasi::apply(Op::And, tests.into_iter().map(any).collect())
 }
 
 pub fn promote(found: For, scop: &Scop, arrays: &[Array], names: &Names) -> Vec<Code> {
-    let Some((all, opaque)) = cells(&found.body).filter(|_| !matches!(found.directive, super::code::Directive::Parallel(_))) else {
+    let Some((all, opaque)) =
+        cells(&found.body).filter(|_| !matches!(found.directive, super::code::Directive::Parallel(_)))
+    else {
         return vec![Code::For(found)];
     };
     let (mut chosen, mut conditions) = (Vec::new(), Vec::new());
@@ -118,7 +138,9 @@ pub fn promote(found: For, scop: &Scop, arrays: &[Array], names: &Names) -> Vec<
         let (id, own) = (ArrayId(index), all.iter().filter(|cell| cell.array.0 == index).collect::<Vec<_>>());
         let entangled = scop.entangled.iter().any(|pair| pair.0 == id || pair.1 == id);
         let is_variable = array.dimensions() == 0 && array.is_private();
-        let worthwhile = own.iter().filter(|cell| cell.certain && (cell.uses > 1 + usize::from(cell.written) || !cell.moves_with(found.var)));
+        let worthwhile = own
+            .iter()
+            .filter(|cell| cell.certain && (cell.uses > 1 + usize::from(cell.written) || !cell.moves_with(found.var)));
         let worthwhile: Vec<_> = worthwhile.copied().collect();
         if entangled || is_variable || opaque.contains(&id) || worthwhile.is_empty() {
             continue;
@@ -144,9 +166,14 @@ fn rewrite(found: &For, cells: &[&Cell], arrays: &[Array], names: &Names) -> Vec
         Expr::new(Kind::Register(name, cell.lanes.is_some()), Vec::new(), cell.expr.ty)
     };
     let registers: Vec<_> = cells.iter().enumerate().map(register).collect();
-    let load = |at: usize| Code::Declare { register: registers[at].clone(), value: cells[at].expr.clone(), lanes: cells[at].lanes };
+    let load = |at: usize| Code::Declare {
+        register: registers[at].clone(),
+        value: cells[at].expr.clone(),
+        lanes: cells[at].lanes,
+    };
     let store = |at: usize| {
-        let assignment = Expr::new(Kind::Infix("="), vec![cells[at].expr.clone(), registers[at].clone()], registers[at].ty);
+        let assignment =
+            Expr::new(Kind::Infix("="), vec![cells[at].expr.clone(), registers[at].clone()], registers[at].ty);
         Code::Run { body: Body::Expr(assignment), lanes: cells[at].lanes, certain: true }
     };
     let (moving, fixed): (Vec<_>, Vec<_>) = (0..cells.len()).partition(|&at| cells[at].moves_with(found.var));
@@ -156,7 +183,9 @@ fn rewrite(found: &For, cells: &[&Cell], arrays: &[Array], names: &Names) -> Vec
         let mut statement = statement.clone();
         statement.change(&mut |expr| {
             if let Some(at) = cells.iter().position(|cell| cell.is(expr, *lanes)) {
-                body.extend(unloaded.iter().position(|&other| other == at).map(|position| load(unloaded.remove(position))));
+                body.extend(
+                    unloaded.iter().position(|&other| other == at).map(|position| load(unloaded.remove(position))),
+                );
                 *expr = registers[at].clone();
             }
         });

@@ -20,7 +20,7 @@ use crate::scop::{Array, Home, Scop, Value};
 const HEAP_LIMIT: &str = "4e9";
 
 /// The macros that generated code may use. `@` is the prefix. Each one follows those that use it.
-const MACROS: [(&str, &str); 12] = [
+const MACROS: [(&str, &str); 13] = [
     ("widen", "(low, high, value) (low = @min(low, (long)(value)), high = @max(high, (long)(value)))"),
     ("min", "(a, b) ((a) < (b) ? (a) : (b))"),
     ("max", "(a, b) ((a) > (b) ? (a) : (b))"),
@@ -32,6 +32,7 @@ const MACROS: [(&str, &str); 12] = [
     ("is", "(x, type) __builtin_types_compatible_p(__typeof__(x), type)"),
     ("same", "(a, b) !__builtin_strcmp(@text(a), @text(b))"),
     ("text", "(x) #x"),
+    ("short", " _Pragma(\"GCC unroll 1\")"),
     ("independent", ""),
 ];
 
@@ -55,19 +56,35 @@ impl Generated {
 
     /// The lines around the original in the user's file.
     fn as_configured(&self) -> [Vec<String>; 2] {
-        let Some((changed, tests)) = self.conditionals.split_last() else { return [self.before.clone(), self.after.clone()] };
-        let either = |other: &str, own: &[String]| [&[format!("#ifdef {changed}"), other.into(), "#else".into()], own, &["#endif".into()]].concat();
-        [[tests.to_vec(), either("{", &self.before)].concat(), [either("}", &self.after), vec![format!("#undef {changed}")]].concat()]
+        let Some((changed, tests)) = self.conditionals.split_last() else {
+            return [self.before.clone(), self.after.clone()];
+        };
+        let either = |other: &str, own: &[String]| {
+            [&[format!("#ifdef {changed}"), other.into(), "#else".into()], own, &["#endif".into()]].concat()
+        };
+        [
+            [tests.to_vec(), either("{", &self.before)].concat(),
+            [either("}", &self.after), vec![format!("#undef {changed}")]].concat(),
+        ]
     }
 
     /// The code in a block that begins with `first` and ends with `last`.
     pub fn between(&self, first: &str, last: &str) -> Generated {
-        let (before, after) = ([vec![format!("{{ {first}")], self.before.clone()].concat(), [self.after.clone(), vec![format!("{last} }}")]].concat());
+        let (before, after) = (
+            [vec![format!("{{ {first}")], self.before.clone()].concat(),
+            [self.after.clone(), vec![format!("{last} }}")]].concat(),
+        );
         Generated { before, after, ..self.clone() }
     }
 }
 
-fn plan_buffers(legal: &Legal, pieces: &[PieceId], depth: usize, printer: &mut Printer, buffers: &mut Vec<Buffer>) -> Result<()> {
+fn plan_buffers(
+    legal: &Legal,
+    pieces: &[PieceId],
+    depth: usize,
+    printer: &mut Printer,
+    buffers: &mut Vec<Buffer>,
+) -> Result<()> {
     for child in legal.schedule().children(pieces, depth) {
         let Some(level) = legal.schedule()[child[0]].levels.get(depth) else { continue };
         for copy in &level.marks.copies {
@@ -90,7 +107,10 @@ fn leaves(legal: &Legal, buffers: &[Buffer]) -> Result<Vec<Leaf>> {
     let mut leaves: Vec<_> = legal.schedule().pieces.iter().map(leaf).collect();
     for (buffer, number) in buffers.iter().zip(1..) {
         let times: Vec<_> = (0..buffer.depth).map(Var::Time).collect();
-        for (side, set) in [(-number, buffer.times.clone()), (number, if buffer.is_written() { buffer.times.clone() } else { Set::empty() })] {
+        for (side, set) in [
+            (-number, buffer.times.clone()),
+            (number, if buffer.is_written() { buffer.times.clone() } else { Set::empty() }),
+        ] {
             let mut positions = leaves[buffer.pieces[0].0].positions[..=buffer.depth].to_vec();
             positions[buffer.depth] += side;
             leaves.push(Leaf { positions, ..Leaf::of(&set, &times)? });
@@ -107,7 +127,12 @@ fn epilogue(scop: &Scop, known: &Set, names: &mut Names) -> Result<Vec<Code>> {
     let mut leaves = Vec::new();
     for (statement, piece) in scop.statements.iter().zip(Schedule::original(&scop).pieces) {
         let levels = piece.levels.into_iter().map(|level| level.value).collect();
-        leaves.push(Leaf { domain: last_instances(statement).intersect(known).pieces()?, dimensions: statement.depth(), levels, positions: piece.positions });
+        leaves.push(Leaf {
+            domain: last_instances(statement).intersect(known).pieces()?,
+            dimensions: statement.depth(),
+            levels,
+            positions: piece.positions,
+        });
     }
     let loops = scan(&leaves, known, |_| names.temporary())?;
     Ok(plain(&loops, &Quasi::clone, &mut |set, point| Code::run(instance(&scop.statements[set].body, &point))))
@@ -115,7 +140,11 @@ fn epilogue(scop: &Scop, known: &Set, names: &mut Names) -> Result<Vec<Code>> {
 
 fn declare_local(array: &Array) -> Option<String> {
     let Home::Inside { specifiers, suffix } = &array.home else { return None };
-    Some(format!("{specifiers} {}{suffix} __attribute__((unused)){};", array.name, if suffix.is_empty() { " = 0" } else { "" }))
+    Some(format!(
+        "{specifiers} {}{suffix} __attribute__((unused)){};",
+        array.name,
+        if suffix.is_empty() { " = 0" } else { "" }
+    ))
 }
 
 pub fn declare_buffer(buffer: &Buffer, arrays: &[Array], names: &Names) -> Vec<String> {
@@ -131,7 +160,9 @@ fn allocate(printer: &mut Printer, flag: &str) -> Vec<String> {
         let (name, memory) = (&array.name, printer.names.fresh(&format!("{}_memory", array.name)));
         let count: Vec<_> = extents.iter().map(|extent| printer.names.operand(extent)).collect();
         let bytes = format!("sizeof({specifiers}) * {}", count.join(" * "));
-        printer.line(format!("void *const {memory} = {flag} && 1.0 * {bytes} < {HEAP_LIMIT} ? __builtin_malloc({bytes} + 64) : 0;"));
+        printer.line(format!(
+            "void *const {memory} = {flag} && 1.0 * {bytes} < {HEAP_LIMIT} ? __builtin_malloc({bytes} + 64) : 0;"
+        ));
         printer.line(format!("{specifiers} *const {name} = (void *)(((__UINTPTR_TYPE__){memory} + 63) / 64 * 64);"));
         printer.line(format!("{flag} = {memory} != 0;"));
         allocated.push(memory);
@@ -147,26 +178,59 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
     let mut buffers = Vec::new();
     plan_buffers(legal, &legal.schedule().in_order(), 0, &mut printer, &mut buffers)?;
     let loops = scan(&leaves(legal, &buffers)?, &known, Var::Time)?;
-    let code = Jammer { legal, arrays: &printer.arrays, buffers: &buffers, names: &mut printer.names, size: 0 }.lower(&loops)?;
+    let code = Jammer { legal, arrays: &printer.arrays, buffers: &buffers, names: &mut printer.names, size: 0 }
+        .lower(&loops)?;
     let last = epilogue(scop, &known, &mut printer.names)?;
 
     // The loops are printed first, since the guard has to check the types that they rely on.
     printer.indented(|printer| {
         let used = scop.array_ids().filter(|&id| scop.accesses_to(id).next().is_some());
         used.filter_map(|id| declare_local(&scop[id])).for_each(|line| printer.line(line));
-        for buffer in buffers.iter().filter(|buffer| legal.schedule()[buffer.pieces[0]].levels[..buffer.depth].iter().all(|level| level.marks.parallel.is_none())) {
+        for buffer in buffers.iter().filter(|buffer| {
+            legal.schedule()[buffer.pieces[0]].levels[..buffer.depth].iter().all(|level| level.marks.parallel.is_none())
+        }) {
             declare_buffer(buffer, &printer.arrays, &printer.names).into_iter().for_each(|line| printer.line(line));
         }
+        // gcc cannot see that a reordered scalar is still set first, or that a remainder stays in bounds.
+        let has_scalar = scop.array_ids().any(|id| {
+            scop[id].dimensions() == 0
+                && scop
+                    .statements
+                    .iter()
+                    .flat_map(|own| &own.accesses)
+                    .any(|access| access.array == id && access.writes)
+        });
+        let quiet = has_scalar
+            || legal
+                .schedule()
+                .pieces
+                .iter()
+                .flat_map(|piece| &piece.levels)
+                .any(|level| level.marks != Default::default());
+        let for_gcc = |printer: &mut Printer, pragmas: &[&str]| {
+            let lines = pragmas.iter().map(|pragma| format!("#pragma GCC diagnostic {pragma}"));
+            ["#ifndef __clang__".into()]
+                .into_iter()
+                .chain(lines)
+                .chain(["#endif".into()])
+                .filter(|_| quiet)
+                .for_each(|line| printer.line(line));
+        };
+        for_gcc(printer, &["push", "ignored \"-Wmaybe-uninitialized\"", "ignored \"-Warray-bounds\""]);
         printer.may_hide = true;
-        printer.has_vectors = legal.schedule().pieces.iter().flat_map(|piece| &piece.levels).any(|level| level.marks.lanes > 1);
+        printer.has_vectors =
+            legal.schedule().pieces.iter().flat_map(|piece| &piece.levels).any(|level| level.marks.lanes > 1);
         printer.block(&code);
         printer.may_hide = false;
         printer.block(&last);
+        for_gcc(printer, &["pop"]);
     });
     let (fast, facts) = (std::mem::take(&mut printer.lines), std::mem::take(&mut printer.facts));
     guard::print(&mut printer, scop, &flag, &facts)?;
     let allocated = allocate(&mut printer, &flag);
-    ["#ifdef POLYSEEK_TRACE".into(), format!("POLYSEEK_TRACE({flag});"), "#endif".into(), format!("if ({flag}) {{")].iter().for_each(|line| printer.line(line));
+    ["#ifdef POLYSEEK_TRACE".into(), format!("POLYSEEK_TRACE({flag});"), "#endif".into(), format!("if ({flag}) {{")]
+        .iter()
+        .for_each(|line| printer.line(line));
     printer.lines.extend(fast);
     allocated.iter().for_each(|memory| printer.line(format!("  __builtin_free({memory});")));
     printer.line("} else {");
@@ -231,22 +295,37 @@ pub fn enclose(scop: &Scop, printer: Printer) -> Vec<String> {
     }
     declarations.extend(printer.vector_types.iter().map(|&(ty, lanes)| {
         let (name, bytes) = (vector::type_name(prefix, ty, lanes), ty.bytes());
-        format!("typedef {} {name} __attribute__((vector_size({}), aligned({bytes})));", ty.spelling(), bytes as i64 * lanes)
+        format!(
+            "typedef {} {name} __attribute__((vector_size({}), aligned({bytes})));",
+            ty.spelling(),
+            bytes as i64 * lanes
+        )
     }));
     let (mut defined, mut undefined) = (Vec::new(), Vec::new());
-    for (name, definition) in MACROS.map(|(name, definition)| (format!("{prefix}{name}"), definition.replace('@', prefix))) {
+    for (name, definition) in
+        MACROS.map(|(name, definition)| (format!("{prefix}{name}"), definition.replace('@', prefix)))
+    {
         if !used.contains(&name) {
             continue;
         }
         used.extend(words(std::slice::from_ref(&definition)));
         if definition.is_empty() {
-            defined.extend(["#ifdef __clang__".into(), format!("#define {name}"), "#else".into(), format!("#define {name} _Pragma(\"GCC ivdep\")"), "#endif".into()]);
+            defined.extend([
+                "#ifdef __clang__".into(),
+                format!("#define {name}"),
+                "#else".into(),
+                format!("#define {name} _Pragma(\"GCC ivdep\")"),
+                "#endif".into(),
+            ]);
         } else {
             defined.push(format!("#define {name}{definition}"));
         }
         undefined.push(format!("#undef {name}"));
     }
-    let body = declarations.iter().chain(&printer.lines).map(|line| if line.starts_with('#') { line.clone() } else { format!("  {line}") });
+    let body = declarations
+        .iter()
+        .chain(&printer.lines)
+        .map(|line| if line.starts_with('#') { line.clone() } else { format!("  {line}") });
     defined.into_iter().chain(["{".into()]).chain(body).chain(["}".into()]).chain(undefined).collect()
 }
 
@@ -261,11 +340,19 @@ pub fn splice(file: &[u8], regions: &[(&Scop, &Generated, &str)]) -> Vec<u8> {
         let line = &file[file[..first].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1)..first];
         let indent: String = line.iter().take_while(|byte| b" \t".contains(byte)).map(|&byte| byte as char).collect();
         let render = |lines: &[String]| {
-            let each = lines.iter().flat_map(|line| line.lines()).map(|line| if line.starts_with('#') { line.to_owned() } else { format!("{indent}{line}") });
+            let each = lines
+                .iter()
+                .flat_map(|line| line.lines())
+                .map(|line| if line.starts_with('#') { line.to_owned() } else { format!("{indent}{line}") });
             each.collect::<Vec<_>>().join(newline)
         };
-        let comment = format!("polyseek: {description}\nThe else branch holds the original loops, for inputs that the first branch is not proven for.");
-        let comment = format!("/* {} */", comment.replace("*/", "* /").replace("/*", "/ *").replace('\n', &format!("{newline}{indent}   ")));
+        let comment = format!(
+            "polyseek: the new loops run where they are proven right, and the original ones otherwise.\n{description}"
+        );
+        let comment = format!(
+            "/* {} */",
+            comment.replace("*/", "* /").replace("/*", "/ *").replace('\n', &format!("{newline}{indent}   "))
+        );
         let [before, after] = generated.as_configured();
         output.extend(&file[from..scop.replaced.start]);
         output.extend(format!("{comment}{newline}{}{newline}", render(&before)).bytes());

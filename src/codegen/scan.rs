@@ -53,7 +53,9 @@ impl Tree<'_> {
         if let [only] = parts[..] {
             return self.band(only, depth);
         }
-        let filter = |part: &&[usize]| format!("{{ filter: \"{}\"{} }}", self.union(part, |_| String::new()), self.band(part, depth));
+        let filter = |part: &&[usize]| {
+            format!("{{ filter: \"{}\"{} }}", self.union(part, |_| String::new()), self.band(part, depth))
+        };
         format!(", child: {{ sequence: [ {} ] }}", parts.iter().map(filter).collect::<Vec<_>>().join(", "))
     }
 
@@ -61,7 +63,8 @@ impl Tree<'_> {
         if self.leaves[leaves[0]].levels.len() == depth {
             return String::new();
         }
-        let row = self.union(leaves, |leaf| format!(" -> [({})]", Notation::ISL.show(&self.leaves[leaf].levels[depth])));
+        let row =
+            self.union(leaves, |leaf| format!(" -> [({})]", Notation::ISL.show(&self.leaves[leaf].levels[depth])));
         let options = if self.atomic { ", options: \"{ atomic[x] }\"" } else { "" };
         format!(", child: {{ schedule: \"{} -> [{row}]\"{options}{} }}", self.parameters, self.child(leaves, depth + 1))
     }
@@ -78,12 +81,18 @@ impl Tree<'_> {
 pub fn scan(leaves: &[Leaf], known: &Set, iterator: impl FnMut(usize) -> Var) -> Result<Vec<Ast>> {
     let mut vars = Vec::new();
     for leaf in leaves {
-        leaf.domain.iter().flat_map(Polyhedron::constraints).chain(&leaf.levels).for_each(|value| value.collect_vars(&mut vars));
+        leaf.domain
+            .iter()
+            .flat_map(Polyhedron::constraints)
+            .chain(&leaf.levels)
+            .for_each(|value| value.collect_vars(&mut vars));
     }
     vars.retain(|var| !matches!(var, Var::Counter(_)));
     vars.sort();
     let parameters = format!("[{}]", vars.into_iter().map(isl_name).collect::<Vec<_>>().join(", "));
-    let Some(deepest) = leaves.iter().map(|leaf| leaf.levels.len() + leaf.dimensions).max() else { return Ok(Vec::new()) };
+    let Some(deepest) = leaves.iter().map(|leaf| leaf.levels.len() + leaf.dimensions).max() else {
+        return Ok(Vec::new());
+    };
     let iterators: Vec<_> = (0..2 * deepest + 1).map(iterator).collect();
     let mut tree = Tree { leaves, parameters, atomic: false };
     let budget = BUDGET + 20_000 * leaves.len() as u64;
@@ -97,11 +106,23 @@ pub fn scan(leaves: &[Leaf], known: &Set, iterator: impl FnMut(usize) -> Var) ->
 }
 
 /// The loops as they are, with `visit` for each point, and `map` applied to every expression.
-pub fn plain(list: &[Ast], map: &dyn Fn(&Quasi) -> Quasi, visit: &mut dyn FnMut(usize, Vec<Quasi>) -> Code) -> Vec<Code> {
+pub fn plain(
+    list: &[Ast],
+    map: &dyn Fn(&Quasi) -> Quasi,
+    visit: &mut dyn FnMut(usize, Vec<Quasi>) -> Code,
+) -> Vec<Code> {
     let convert = |ast: &Ast| match ast {
         Ast::For { var, lower, upper, step, body } => {
             let body = plain(body, map, visit);
-            Code::For(For { var: *var, hint: "at".into(), lower: map(lower), upper: map(upper), step: *step, directive: Directive::None, body })
+            Code::For(For {
+                var: *var,
+                hint: "at".into(),
+                lower: map(lower),
+                upper: map(upper),
+                step: *step,
+                directive: Directive::None,
+                body,
+            })
         }
         Ast::If { test, then, otherwise } => Code::If(map(test), plain(then, map, visit), plain(otherwise, map, visit)),
         Ast::Visit { set, point } => visit(*set, point.iter().map(map).collect()),
@@ -111,7 +132,9 @@ pub fn plain(list: &[Ast], map: &dyn Fn(&Quasi) -> Quasi, visit: &mut dyn FnMut(
 
 /// The body at one point of its domain.
 pub fn instance(body: &Body, point: &[Quasi]) -> Body {
-    body.map_indices(&|index| index.substitute(&|var| if let Var::Counter(at) = var { point.get(at).cloned() } else { None }))
+    body.map_indices(&|index| {
+        index.substitute(&|var| if let Var::Counter(at) = var { point.get(at).cloned() } else { None })
+    })
 }
 
 /// C that runs each body at the points of its leaf, after declaring the region's parameters.

@@ -13,7 +13,10 @@ pub fn varies(expr: &Expr, var: Var) -> bool {
         varies |= match &expr.kind {
             Kind::Counter(value, _) => value.mentions(var),
             Kind::Register(_, vector) => *vector,
-            Kind::Reference(reference) => reference.subscripts.iter().any(|subscript| matches!(subscript, Subscript::Affine(value) if value.mentions(var))),
+            Kind::Reference(reference) => reference
+                .subscripts
+                .iter()
+                .any(|subscript| matches!(subscript, Subscript::Affine(value) if value.mentions(var))),
             _ => false,
         }
     });
@@ -45,7 +48,8 @@ pub fn is_possible(body: &Body, var: Var) -> bool {
 pub fn always_evaluates(body: &Body, part: &Expr) -> bool {
     fn within(expr: &Expr, part: &Expr) -> bool {
         let lazy = matches!(expr.kind, Kind::Conditional | Kind::Infix("&&" | "||"));
-        std::ptr::eq(expr, part) || expr.operands.iter().take(if lazy { 1 } else { usize::MAX }).any(|operand| within(operand, part))
+        std::ptr::eq(expr, part)
+            || expr.operands.iter().take(if lazy { 1 } else { usize::MAX }).any(|operand| within(operand, part))
     }
     match body {
         Body::Expr(expr) | Body::If(expr, ..) => within(expr, part),
@@ -73,23 +77,36 @@ impl VectorWriter<'_> {
     pub fn body(&mut self, body: &Body) -> Vec<String> {
         match body {
             Body::Block(locals, bodies) => {
-                let mut lines: Vec<_> = locals.iter().map(|(local, _)| format!("{} {} __attribute__((unused));", self.ty(local.ty), self.scalar.expr(local))).collect();
+                let mut lines: Vec<_> = locals
+                    .iter()
+                    .map(|(local, _)| {
+                        format!("{} {} __attribute__((unused));", self.ty(local.ty), self.scalar.expr(local))
+                    })
+                    .collect();
                 lines.extend(bodies.iter().flat_map(|body| self.body(body)));
-                ["{".into()].into_iter().chain(lines.into_iter().map(|line| format!("  {line}"))).chain(["}".into()]).collect()
+                ["{".into()]
+                    .into_iter()
+                    .chain(lines.into_iter().map(|line| format!("  {line}")))
+                    .chain(["}".into()])
+                    .collect()
             }
-            Body::Expr(Expr { kind: Kind::Infix(operator), operands, .. }) => vec![self.assignment(operator, &operands[0], &operands[1])],
+            Body::Expr(Expr { kind: Kind::Infix(operator), operands, .. }) => {
+                vec![self.assignment(operator, &operands[0], &operands[1])]
+            }
             other => self.scalar.body(other),
         }
     }
 
     fn assignment(&mut self, operator: &'static str, target: &Expr, value: &Expr) -> String {
-        let combined = Expr::new(Kind::Infix(&operator[..1]), vec![target.clone(), value.clone()], target.ty.common(value.ty));
+        let combined =
+            Expr::new(Kind::Infix(&operator[..1]), vec![target.clone(), value.clone()], target.ty.common(value.ty));
         let value = self.vector(if operator == "=" { value } else { &combined }, target.ty);
         if let Some(place) = self.place(target, "") {
             return format!("{place} = {value};");
         }
         let name = format!("{}value", self.scalar.notation.c_prefix.unwrap_or(""));
-        let stores: String = (0..self.lanes.count).map(|lane| format!(" {} = {name}[{lane}];", self.lane(target, lane))).collect();
+        let stores: String =
+            (0..self.lanes.count).map(|lane| format!(" {} = {name}[{lane}];", self.lane(target, lane))).collect();
         format!("{{ const {} {name} = {value};{stores} }}", self.ty(target.ty))
     }
 
@@ -101,7 +118,9 @@ impl VectorWriter<'_> {
         let (var, subscripts) = (self.lanes.var, reference.affine()?);
         let (last, outer) = subscripts.split_last()?;
         let ends_in_index = matches!(self.scalar.arrays[reference.array.0].path.last(), Some(Step::Index { .. }));
-        let consecutive = ends_in_index && !((*last).clone() - var).mentions(var) && !outer.iter().any(|subscript| subscript.mentions(var));
+        let consecutive = ends_in_index
+            && !((*last).clone() - var).mentions(var)
+            && !outer.iter().any(|subscript| subscript.mentions(var));
         consecutive.then(|| format!("*({qualifier}{} *)&{}", self.ty(expr.ty), self.scalar.expr(expr)))
     }
 
@@ -110,7 +129,10 @@ impl VectorWriter<'_> {
         let (mut expr, var) = (expr.clone(), self.lanes.var);
         expr.change(&mut |inner| match &inner.kind {
             Kind::Register(name, true) => inner.kind = Kind::Text(format!("{name}[{lane}]")),
-            _ => inner.indices_mut().into_iter().for_each(|index| *index = index.replace(var, &(Quasi::from(var) + lane))),
+            _ => inner
+                .indices_mut()
+                .into_iter()
+                .for_each(|index| *index = index.replace(var, &(Quasi::from(var) + lane))),
         });
         self.scalar.operand(&expr)
     }
@@ -134,7 +156,9 @@ impl VectorWriter<'_> {
     fn own(&mut self, expr: &Expr) -> String {
         let ty = expr.ty;
         let direct = match (&expr.kind, &expr.operands[..]) {
-            (Kind::Infix(operator @ ("+" | "-" | "*" | "/" | "&" | "|" | "^")), [a, b]) => Some(format!("({} {operator} {})", self.operand(a, ty), self.operand(b, ty))),
+            (Kind::Infix(operator @ ("+" | "-" | "*" | "/" | "&" | "|" | "^")), [a, b]) => {
+                Some(format!("({} {operator} {})", self.operand(a, ty), self.operand(b, ty)))
+            }
             (Kind::Prefix(operator @ ("-" | "+" | "~")), [a]) => Some(format!("({operator}{})", self.operand(a, ty))),
             (Kind::Cast(_), [a]) => Some(self.operand(a, ty)),
             (Kind::Conditional, [test, yes, no]) => self.select(test, [yes, no], ty),
@@ -148,14 +172,23 @@ impl VectorWriter<'_> {
 
     /// A blend, if evaluating both sides is safe because the comparison has computed them already.
     fn select(&mut self, test: &Expr, sides: [&Expr; 2], ty: Scalar) -> Option<String> {
-        let (Kind::Infix(operator @ ("<" | ">" | "<=" | ">=" | "==" | "!=")), [a, b]) = (&test.kind, &test.operands[..]) else { return None };
+        let (Kind::Infix(operator @ ("<" | ">" | "<=" | ">=" | "==" | "!=")), [a, b]) =
+            (&test.kind, &test.operands[..])
+        else {
+            return None;
+        };
         let text = |expr: &Expr| self.scalar.expr(expr);
-        let is_safe = |side: &Expr| text(side) == text(a) || text(side) == text(b) || matches!(side.kind, Kind::Text(_) | Kind::Register(..));
+        let is_safe = |side: &Expr| {
+            text(side) == text(a) || text(side) == text(b) || matches!(side.kind, Kind::Text(_) | Kind::Register(..))
+        };
         let compared = a.ty.common(b.ty);
         if !sides.into_iter().all(is_safe) || compared.bytes() != ty.bytes() {
             return None;
         }
-        let (bits, prefix) = (self.ty(if ty.bytes() == 4 { Scalar::Int } else { Scalar::Long }), self.scalar.notation.c_prefix.unwrap_or(""));
+        let (bits, prefix) = (
+            self.ty(if ty.bytes() == 4 { Scalar::Int } else { Scalar::Long }),
+            self.scalar.notation.c_prefix.unwrap_or(""),
+        );
         let mask = format!("({bits})({} {operator} {})", self.vector(a, compared), self.vector(b, compared));
         let [yes, no] = sides.map(|side| format!("({bits})({})", self.vector(side, ty)));
         Some(format!("({}){prefix}blend({mask}, {yes}, {no})", self.ty(ty)))

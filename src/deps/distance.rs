@@ -13,7 +13,11 @@ use crate::scop::Scop;
 pub enum Distance {
     Exactly(i64),
     /// Which signs occur.
-    Direction { negative: bool, zero: bool, positive: bool },
+    Direction {
+        negative: bool,
+        zero: bool,
+        positive: bool,
+    },
 }
 
 impl fmt::Display for Distance {
@@ -21,7 +25,9 @@ impl fmt::Display for Distance {
         match *self {
             Distance::Exactly(distance) => write!(out, "{distance}"),
             Distance::Direction { negative: true, positive: true, .. } => write!(out, "*"),
-            Distance::Direction { positive, zero, .. } => write!(out, "{}{}", if zero { "0" } else { "" }, if positive { "+" } else { "-" }),
+            Distance::Direction { positive, zero, .. } => {
+                write!(out, "{}{}", if zero { "0" } else { "" }, if positive { "+" } else { "-" })
+            }
         }
     }
 }

@@ -13,8 +13,14 @@ fn paired(own: (&Statement, &Access), other: (&Statement, &Access), depth: usize
     let mut pieces = Vec::new();
     for (a, b) in own.1.cases.iter().flat_map(|a| other.1.cases.iter().map(move |b| (a, b))) {
         let both = a.domain.clone().intersect(&b.domain.map(Quasi::on_target));
-        let equate = |both: Polyhedron, (x, y): (&Option<Quasi>, &Option<Quasi>)| Some(both.with_equality(y.as_ref()?.on_target() - x.as_ref()?));
-        let Some(mut agreeing) = a.subscripts.iter().zip(&b.subscripts).try_fold(both, equate).filter(|_| depth <= shared) else { continue };
+        let equate = |both: Polyhedron, (x, y): (&Option<Quasi>, &Option<Quasi>)| {
+            Some(both.with_equality(y.as_ref()?.on_target() - x.as_ref()?))
+        };
+        let Some(mut agreeing) =
+            a.subscripts.iter().zip(&b.subscripts).try_fold(both, equate).filter(|_| depth <= shared)
+        else {
+            continue;
+        };
         for level in 0..shared {
             let sign = own.0.loops[level].step.signum() * if later { 1 } else { -1 };
             pieces.extend((level >= depth).then(|| agreeing.clone().with_inequality(gap(level) * sign - 1)));
@@ -38,6 +44,10 @@ pub fn is_covered(scop: &Scop, statement: &Statement, access: &Access, depth: us
 
 /// The instances of an assignment that no later instance of it overwrites.
 pub fn last_instances(statement: &Statement) -> Set {
-    let overwritten = statement.accesses.iter().find(|access| access.writes).map(|write| paired((statement, write), (statement, write), 0, true));
+    let overwritten = statement
+        .accesses
+        .iter()
+        .find(|access| access.writes)
+        .map(|write| paired((statement, write), (statement, write), 0, true));
     overwritten.iter().fold(Set::of(&statement.domain), |domain, overwritten| domain.subtract(overwritten))
 }

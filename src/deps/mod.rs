@@ -107,14 +107,30 @@ impl Dependences {
         let answers = answers.map_err(|error| error.at(scop.place.clone()))?;
 
         let mut interned = HashMap::<&Polyhedron, Arc<Polyhedron>>::new();
-        let mut intern = |polyhedron| interned.entry(polyhedron).or_insert_with(|| Arc::new(polyhedron.clone())).clone();
-        let answers: Vec<Vec<_>> = answers.iter().map(|found| found.iter().map(|(depth, polyhedron)| (*depth, intern(polyhedron))).collect()).collect();
+        let mut intern =
+            |polyhedron| interned.entry(polyhedron).or_insert_with(|| Arc::new(polyhedron.clone())).clone();
+        let answers: Vec<Vec<_>> = answers
+            .iter()
+            .map(|found| found.iter().map(|(depth, polyhedron)| (*depth, intern(polyhedron))).collect())
+            .collect();
         let mut list = Vec::new();
         for ((source, from, _), (target, to, _), question) in pairs {
             let (first, second) = (&scop[source].accesses[from], &scop[target].accesses[to]);
-            let kinds = [(Kind::Flow, first.writes && second.reads), (Kind::Anti, first.reads && second.writes), (Kind::Output, first.writes && second.writes)];
+            let kinds = [
+                (Kind::Flow, first.writes && second.reads),
+                (Kind::Anti, first.reads && second.writes),
+                (Kind::Output, first.writes && second.writes),
+            ];
             for (depth, polyhedron) in &answers[question] {
-                let dependence = |kind| Dependence { source, target, kind, array: first.array, accesses: (from, to), depth: *depth, polyhedron: polyhedron.clone() };
+                let dependence = |kind| Dependence {
+                    source,
+                    target,
+                    kind,
+                    array: first.array,
+                    accesses: (from, to),
+                    depth: *depth,
+                    polyhedron: polyhedron.clone(),
+                };
                 list.extend(kinds.iter().filter(|kind| kind.1).map(|kind| dependence(kind.0)));
             }
             if list.len() > 8 * PAIR_LIMIT {
@@ -129,7 +145,12 @@ impl Dependences {
         let (mut edges, mut known) = (Vec::<Edge>::new(), HashMap::new());
         for (index, Dependence { source, target, polyhedron, .. }) in list.iter().enumerate() {
             let at = *known.entry((*source, *target, Arc::as_ptr(polyhedron))).or_insert_with(|| {
-                edges.push(Edge { source: *source, target: *target, polyhedron: polyhedron.clone(), members: Vec::new() });
+                edges.push(Edge {
+                    source: *source,
+                    target: *target,
+                    polyhedron: polyhedron.clone(),
+                    members: Vec::new(),
+                });
                 edges.len() - 1
             });
             edges[at].members.push(index);
@@ -144,7 +165,9 @@ impl Dependences {
 }
 
 fn too_many(scop: &Scop) -> Error {
-    Error::refused("the region has too many conflicting accesses to analyse").at(scop.place.clone()).remedy("split it into several regions")
+    Error::refused("the region has too many conflicting accesses to analyse")
+        .at(scop.place.clone())
+        .remedy("split it into several regions")
 }
 
 /// The pairs of sites that may conflict, each with the number of its question, and the questions.
@@ -157,11 +180,17 @@ fn conflicts(scop: &Scop, sites: &[Vec<Site>]) -> Result<(Vec<(Site, Site, usize
         for source in &sites[a.0] {
             for target in if writes(source) { &sites[b.0] } else { &writers } {
                 let (first, second): (&Statement, _) = (&scop[source.0], &scop[target.0]);
-                let signs: Vec<_> = first.loops[..first.shared_depth(second)].iter().map(|found| found.step.signum() as i8).collect();
+                let signs: Vec<_> =
+                    first.loops[..first.shared_depth(second)].iter().map(|found| found.step.signum() as i8).collect();
                 if signs.is_empty() && source.0 >= target.0 {
                     continue;
                 }
-                let question = Question { cases: (source.2, target.2), signs, source_first: source.0 < target.0, compare: !scop.is_entangled(a, b) };
+                let question = Question {
+                    cases: (source.2, target.2),
+                    signs,
+                    source_first: source.0 < target.0,
+                    compare: !scop.is_entangled(a, b),
+                };
                 let number = *numbers.entry(question).or_insert_with_key(|question| {
                     questions.push(question.clone());
                     questions.len() - 1

@@ -38,13 +38,16 @@ struct Path {
 impl Walker<'_, '_> {
     /// Runs `work` for code that is executed only if `test` comes out as `taken`.
     pub fn under<T>(&mut self, test: &Term, taken: bool, work: impl FnOnce(&mut Self) -> T) -> T {
-        let on_data = test.any(&|term| (term.is_object() && term.has_counter()) || term.ty.scalar().is_some_and(|ty| !ty.is_integer()));
+        let on_data = test.any(&|term| {
+            (term.is_object() && term.has_counter()) || term.ty.scalar().is_some_and(|ty| !ty.is_integer())
+        });
         let holds = if on_data { None } else { self.attempt(|walker| walker.condition(test)).ok() };
         match (holds, &test.form, &test.operands[..]) {
             (Some(holds), ..) => self.within(&if taken { holds } else { holds.complement() }, work),
             (None, Form::Infix(operator @ ("&&" | "||")), [first, _]) if taken == (*operator == "&&") => {
                 let (here, uncertain) = self.under(first, taken, Self::state);
-                let outer = (std::mem::replace(&mut self.here, here), std::mem::replace(&mut self.uncertain, uncertain));
+                let outer =
+                    (std::mem::replace(&mut self.here, here), std::mem::replace(&mut self.uncertain, uncertain));
                 let result = self.perhaps(work);
                 (self.here, self.uncertain) = outer;
                 result
@@ -66,7 +69,9 @@ impl Walker<'_, '_> {
             Form::Integer(_, text) | Form::Text(text) | Form::Symbol(text, _) => Kind::Text(text.clone()),
             Form::Counter(depth, variable) => Kind::Counter(Var::Counter(*depth).into(), self.type_spelling(*variable)),
             Form::Final(value, variable) => Kind::Counter(value.1.clone(), self.type_spelling(*variable)),
-            Form::Variable(_) | Form::Index | Form::Field(_) | Form::Address => return self.reference(term, true, false),
+            Form::Variable(_) | Form::Index | Form::Field(_) | Form::Address => {
+                return self.reference(term, true, false);
+            }
             Form::Prefix(operator) => Kind::Prefix(operator),
             Form::Postfix(operator) => Kind::Postfix(operator),
             Form::Infix(operator) => Kind::Infix(operator),
@@ -80,13 +85,17 @@ impl Walker<'_, '_> {
             operands.push(match (&kind, at) {
                 (_, 0) if term.target().is_some() => self.reference(operand, kind != Kind::Infix("="), true)?,
                 (Kind::Conditional, 1 | 2) => self.under(first, at == 1, |walker| walker.expr(operand))?,
-                (Kind::Infix(operator @ ("&&" | "||")), 1) => self.under(first, *operator == "&&", |walker| walker.expr(operand))?,
+                (Kind::Infix(operator @ ("&&" | "||")), 1) => {
+                    self.under(first, *operator == "&&", |walker| walker.expr(operand))?
+                }
                 _ => self.expr(operand)?,
             });
         }
         // A cast of a counter to its own type is printed anyway.
         match (&kind, &operands[..]) {
-            (Kind::Cast(outer), [inner]) if matches!(&inner.kind, Kind::Counter(_, own) | Kind::Cast(own) if own == outer) => Ok(inner.clone()),
+            (Kind::Cast(outer), [inner]) if matches!(&inner.kind, Kind::Counter(_, own) | Kind::Cast(own) if own == outer) => {
+                Ok(inner.clone())
+            }
             _ => Ok(Expr::new(kind, operands, ty)),
         }
     }
@@ -118,15 +127,22 @@ impl Walker<'_, '_> {
     /// The object that a pointer or an array points to. The path ends in a subscript.
     fn pointee(&self, term: &Term) -> Result<Path> {
         match (&term.form, &term.operands[..]) {
-            (Form::Infix(sign @ ("+" | "-")), [pointer, amount]) => self.pointee(pointer).map(|path| offset(path, sign, amount)),
+            (Form::Infix(sign @ ("+" | "-")), [pointer, amount]) => {
+                self.pointee(pointer).map(|path| offset(path, sign, amount))
+            }
             (Form::Address, [object]) if matches!(object.form, Form::Index) => self.object(object),
             _ => {
                 let mut path = self.object(term)?;
                 let root = self.unit.variable(path.root);
                 if root.storage == Storage::Region && matches!(root.ty, Type::Pointer { .. }) {
-                    return Err(self.unit.refuse(term.span.start, format!("`{}` has no known value", root.name), "give it one where it is declared"));
+                    return Err(self.unit.refuse(
+                        term.span.start,
+                        format!("`{}` has no known value", root.name),
+                        "give it one where it is declared",
+                    ));
                 }
-                path.steps.push(Step::plain(!matches!(term.ty, Type::Array(_, Length::Constant(_) | Length::Variable(_)))));
+                path.steps
+                    .push(Step::plain(!matches!(term.ty, Type::Array(_, Length::Constant(_) | Length::Variable(_)))));
                 path.subscripts.push(Term::integer(0, &term.span));
                 Ok(path)
             }
@@ -139,10 +155,21 @@ impl Walker<'_, '_> {
         let (mut modelled, mut subscripts) = (Vec::new(), Vec::new());
         for subscript in &path.subscripts {
             let sum = self.attempt(|walker| walker.monomials(subscript, array)).ok();
-            subscripts.push(if sum.is_some() { Subscript::Affine(0.into()) } else { Subscript::Computed(Box::new(self.expr(subscript)?)) });
+            subscripts.push(if sum.is_some() {
+                Subscript::Affine(0.into())
+            } else {
+                Subscript::Computed(Box::new(self.expr(subscript)?))
+            });
             modelled.push(sum);
         }
-        self.touches.push(Touch { array, reads, writes, certain: !self.uncertain, domain: self.here.clone(), subscripts: modelled });
+        self.touches.push(Touch {
+            array,
+            reads,
+            writes,
+            certain: !self.uncertain,
+            domain: self.here.clone(),
+            subscripts: modelled,
+        });
         Ok(Expr::new(Kind::Reference(Reference { array, subscripts, access: self.touches.len() - 1 }), Vec::new(), ty))
     }
 
@@ -150,7 +177,18 @@ impl Walker<'_, '_> {
         let known = self.arrays.iter().position(|(own, array)| *own == root && array.path == path);
         ArrayId(known.unwrap_or_else(|| {
             let name = self.unit.variable(root).name.clone();
-            self.arrays.push((root, Array { name, path, element, home: Home::Outside { exposed: true }, live: true, narrow: false, unbounded: false }));
+            self.arrays.push((
+                root,
+                Array {
+                    name,
+                    path,
+                    element,
+                    home: Home::Outside { exposed: true },
+                    live: true,
+                    narrow: false,
+                    unbounded: false,
+                },
+            ));
             self.arrays.len() - 1
         }))
     }
@@ -158,8 +196,10 @@ impl Walker<'_, '_> {
     /// A subscript such as `(i * n + j) * m + k`, multiplied out.
     fn monomials(&mut self, term: &Term, array: ArrayId) -> Affine<Vec<Monomial>> {
         let is_product = |term: &Term| {
-            let is_literal = |side: &Term| !side.any(&|leaf| leaf.operands.is_empty() && !matches!(leaf.form, Form::Integer(..)));
-            matches!(term.form, Form::Call(_, Some(_))) || (matches!(term.form, Form::Infix("*")) && !term.operands.iter().any(is_literal))
+            let is_literal =
+                |side: &Term| !side.any(&|leaf| leaf.operands.is_empty() && !matches!(leaf.form, Form::Integer(..)));
+            matches!(term.form, Form::Call(_, Some(_)))
+                || (matches!(term.form, Form::Infix("*")) && !term.operands.iter().any(is_literal))
         };
         if term.any(&is_product) {
             self.arrays[array.0].1.narrow |= term.ty.scalar() == Some(Scalar::Unsigned);
@@ -171,7 +211,9 @@ impl Walker<'_, '_> {
     }
 
     fn multiply_out(&mut self, term: &Term, array: ArrayId) -> Affine<Option<Vec<Monomial>>> {
-        let scale = |sum: Vec<Monomial>, by: i64| sum.into_iter().map(move |part| Monomial { number: part.number.times(by), ..part });
+        let scale = |sum: Vec<Monomial>, by: i64| {
+            sum.into_iter().map(move |part| Monomial { number: part.number.times(by), ..part })
+        };
         let is_wide = |term: &Term| term.ty.integer().is_some_and(|ty| ty >= Scalar::Int);
         Ok(Some(match (&term.form, &term.operands[..]) {
             (Form::Infix(sign @ ("+" | "-")), [a, b]) if is_wide(term) => {
@@ -205,15 +247,24 @@ impl Walker<'_, '_> {
     fn factors(&mut self, term: &Term) -> Affine<Vec<Quasi>> {
         let is_literal = |side: &Term| matches!(side.form, Form::Integer(..));
         match (&term.form, &term.operands[..]) {
-            (Form::Infix("*"), [a, b]) if !is_literal(a) && !is_literal(b) && term.ty.scalar() != Some(Scalar::Unsigned) => {
+            (Form::Infix("*"), [a, b])
+                if !is_literal(a) && !is_literal(b) && term.ty.scalar() != Some(Scalar::Unsigned) =>
+            {
                 Ok([self.factors(a)?, self.factors(b)?].concat())
             }
-            (Form::Cast(_), [operand]) if operand.ty.integer().is_some_and(|ty| ty == Scalar::Int || Some(ty) == term.ty.scalar()) && term.ty.integer() >= Some(Scalar::Int) && matches!(operand.form, Form::Infix("*")) => {
+            (Form::Cast(_), [operand])
+                if operand.ty.integer().is_some_and(|ty| ty == Scalar::Int || Some(ty) == term.ty.scalar())
+                    && term.ty.integer() >= Some(Scalar::Int)
+                    && matches!(operand.form, Form::Infix("*")) =>
+            {
                 self.factors(operand)
             }
             _ => match self.exact(term, Check::Wraps)? {
                 Number::Plain(factor) => Ok(vec![factor]),
-                Number::Pieces(_) => self.parameter(term).map(|factor| vec![factor]).ok_or(super::affine::NotAffine { span: term.span.clone(), written: false }),
+                Number::Pieces(_) => self
+                    .parameter(term)
+                    .map(|factor| vec![factor])
+                    .ok_or(super::affine::NotAffine { span: term.span.clone(), written: false }),
             },
         }
     }

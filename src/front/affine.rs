@@ -169,7 +169,9 @@ impl Walker<'_, '_> {
             let (number, fit) = walker.structure(term, ty, check)?;
             if number.is_usable() { Ok(Value { number, ty, fit }) } else { Err(fault(term)) }
         });
-        structured.or_else(|cause| Ok(Value { number: Number::Plain(self.parameter(term).ok_or(cause)?), ty, fit: Fit::Exact }))
+        structured.or_else(|cause| {
+            Ok(Value { number: Number::Plain(self.parameter(term).ok_or(cause)?), ty, fit: Fit::Exact })
+        })
     }
 
     fn structure(&mut self, term: &Term, ty: Scalar, check: Check) -> Affine<(Number, Fit)> {
@@ -190,7 +192,10 @@ impl Walker<'_, '_> {
             }
             (Form::Infix(sign @ ("+" | "-")), [a, b]) => {
                 let (a, b) = (self.converted(a, ty, check)?, self.converted(b, ty, check)?);
-                Ok((a.number.plus(if *sign == "+" { 1 } else { -1 }, &b.number), worst(worst(a.fit, b.fit), arithmetic)))
+                Ok((
+                    a.number.plus(if *sign == "+" { 1 } else { -1 }, &b.number),
+                    worst(worst(a.fit, b.fit), arithmetic),
+                ))
             }
             (Form::Infix("*"), [a, b]) => {
                 let (x, y) = (self.converted(a, ty, check)?, self.converted(b, ty, check)?);
@@ -198,13 +203,16 @@ impl Walker<'_, '_> {
                 let may_pin = check == Check::All && term.has_counter();
                 let scaled = |factor: Option<i64>, other: &Value| factor.map(|factor| other.number.times(factor));
                 let product = scaled(x.number.constant(), &y).or_else(|| scaled(y.number.constant(), &x));
-                let product = product.or_else(|| may_pin.then(|| scaled(self.constant(a), &y).or_else(|| scaled(self.constant(b), &x)))?);
+                let product = product.or_else(|| {
+                    may_pin.then(|| scaled(self.constant(a), &y).or_else(|| scaled(self.constant(b), &x)))?
+                });
                 Ok((product.ok_or_else(|| fault(term))?, worst(worst(x.fit, y.fit), arithmetic)))
             }
             (Form::Infix(operator @ ("/" | "%" | "<<" | ">>" | "&")), [a, b]) => {
                 let known = if term.has_counter() { self.constant(b) } else { self.exact(b, check)?.constant() };
                 let amount = known.ok_or_else(|| fault(term))?;
-                let number = by_constant(operator, &self.exact_as(a, ty, check)?, amount, ty).ok_or_else(|| fault(term))?;
+                let number =
+                    by_constant(operator, &self.exact_as(a, ty, check)?, amount, ty).ok_or_else(|| fault(term))?;
                 Ok((number, if *operator == "<<" { Fit::Wrap } else { Fit::Exact }))
             }
             (Form::Conditional, [test, yes, no]) => {
@@ -216,7 +224,9 @@ impl Walker<'_, '_> {
             (Form::Infix("<" | ">" | "<=" | ">=" | "==" | "!=" | "&&" | "||") | Form::Prefix("!"), _) => {
                 exact(Function::select(&self.condition(term)?, &Function::of(1), &Function::of(0)))
             }
-            (Form::Call(name, None), [operand]) if matches!(name.as_str(), "abs" | "labs" | "llabs") && self.unit.chunks.definition(name).is_none() => {
+            (Form::Call(name, None), [operand])
+                if matches!(name.as_str(), "abs" | "labs" | "llabs") && self.unit.chunks.definition(name).is_none() =>
+            {
                 let function = self.exact_as(operand, ty, check)?.function();
                 Ok((Number::Pieces(function.max(&function.times(-1))), Fit::Overflow))
             }
@@ -285,7 +295,9 @@ fn by_constant(operator: &str, number: &Number, amount: i64, ty: Scalar) -> Opti
         "%" if usable => number.plus(-amount.abs(), &divide(amount.abs(), true)),
         "<<" if (0..31).contains(&amount) => number.times(1 << amount),
         ">>" if (0..20).contains(&amount) => divide(1 << amount, false),
-        "&" if usable && amount > 0 && (amount + 1).count_ones() == 1 => number.plus(-amount - 1, &divide(amount + 1, false)),
+        "&" if usable && amount > 0 && (amount + 1).count_ones() == 1 => {
+            number.plus(-amount - 1, &divide(amount + 1, false))
+        }
         _ => return None,
     })
 }

@@ -33,30 +33,49 @@ impl Unit<'_> {
         let impurity = self.impurity(&name, &mut Vec::new(), &mut reads);
         let (Some(result), None) = (result, &impurity) else {
             let reason = impurity.unwrap_or_else(|| "it does not return a number".into());
-            let remedy = format!("move the call out of the region, or pass --pure {name} if its result depends on its arguments alone and it changes nothing");
-            return Err(self.refuse(span.start, format!("the call of `{name}` may have side effects: {reason}"), &remedy));
+            let remedy = format!(
+                "move the call out of the region, or pass --pure {name} if its result depends on its arguments alone and it changes nothing"
+            );
+            return Err(self.refuse(
+                span.start,
+                format!("the call of `{name}` may have side effects: {reason}"),
+                &remedy,
+            ));
         };
         for variable in reads {
             let global = &self.variable(variable).name;
             if !matches!(self.symbols.lookup(global), Some(&Symbol::Variable(seen)) if seen == variable) {
-                return Err(self.refuse(span.start, format!("`{name}` reads the global `{global}`, which a local hides"), "rename the local"));
+                return Err(self.refuse(
+                    span.start,
+                    format!("`{name}` reads the global `{global}`, which a local hides"),
+                    "rename the local",
+                ));
             }
             self.watched.insert(variable);
         }
         let arguments = call.arguments.iter().map(|argument| self.term(argument)).collect::<Result<Vec<_>>>()?;
         if let Some(pointer) = arguments.iter().find(|argument| argument.ty.scalar().is_none()) {
             let message = format!("`{name}` is passed a pointer or a struct, so what it reads is unknown");
-            return Err(self.refuse(pointer.span.start, message, "pass the elements, or write the function's loop in the region"));
+            return Err(self.refuse(
+                pointer.span.start,
+                message,
+                "pass the elements, or write the function's loop in the region",
+            ));
         }
         let all_integers = result.is_integer() && arguments.iter().all(|argument| argument.ty.integer().is_some());
-        let helper = if all_integers { self.helper(&name).filter(|helper| helper.parameters.len() == arguments.len()) } else { None };
+        let helper = if all_integers {
+            self.helper(&name).filter(|helper| helper.parameters.len() == arguments.len())
+        } else {
+            None
+        };
         Ok(Term::new(Form::Call(name, helper.map(Rc::new)), arguments, Type::Scalar(result), span))
     }
 
     /// Why the function cannot be seen to be pure. The mutable globals that it reads join `reads`.
     fn impurity(&self, name: &str, visited: &mut Vec<String>, reads: &mut BTreeSet<VariableId>) -> Option<String> {
         let has_const_attribute = |&chunk: &usize| {
-            let is_const = |four: &[lex::Token]| four[0].is("__attribute__") && matches!(four[3].text(), "const" | "__const__");
+            let is_const =
+                |four: &[lex::Token]| four[0].is("__attribute__") && matches!(four[3].text(), "const" | "__const__");
             self.chunks.head(chunk).windows(4).any(is_const)
         };
         let declared = self.declared_pure.iter().any(|pure| pure == name)
@@ -66,14 +85,21 @@ impl Unit<'_> {
             return None;
         }
         visited.push(name.to_owned());
-        let own = self.chunks.definition(name).filter(|&chunk| !self.chunks.head(chunk).iter().any(|token| token.is("extern")));
+        let own = self
+            .chunks
+            .definition(name)
+            .filter(|&chunk| !self.chunks.head(chunk).iter().any(|token| token.is("extern")));
         let Some(chunk) = own else {
             return libm::result(name).is_none().then(|| format!("the body of `{name}` is not in this file"));
         };
-        let Ok(ExternalDeclaration::FunctionDefinition(function)) = self.parse(self.chunks.tokens_of(chunk), "").map(|parsed| parsed.declaration) else {
+        let Ok(ExternalDeclaration::FunctionDefinition(function)) =
+            self.parse(self.chunks.tokens_of(chunk), "").map(|parsed| parsed.declaration)
+        else {
             return Some(format!("the body of `{name}` cannot be read"));
         };
-        let parameters = parameters_of(&function.node.declarator.node).iter().filter_map(|parameter| parameter.node.declarator.as_ref());
+        let parameters = parameters_of(&function.node.declarator.node)
+            .iter()
+            .filter_map(|parameter| parameter.node.declarator.as_ref());
         let locals = parameters.filter_map(|declarator| declared_name(&declarator.node)).map(String::from).collect();
         let mut effects = Effects { locals, ..Effects::default() };
         effects.visit_statement(&function.node.statement.node, &function.node.statement.span);
@@ -159,7 +185,9 @@ impl Effects {
             Expression::Identifier(name) if self.locals.contains(&name.node.name) => {}
             Expression::Identifier(name) => self.note(&format!("writes `{}`", name.node.name)),
             Expression::Member(member) => self.store(&member.node.expression.node),
-            Expression::BinaryOperator(index) if index.node.operator.node == BinaryOperator::Index => self.store(&index.node.lhs.node),
+            Expression::BinaryOperator(index) if index.node.operator.node == BinaryOperator::Index => {
+                self.store(&index.node.lhs.node)
+            }
             _ => self.note("writes through a pointer"),
         }
     }
@@ -188,7 +216,10 @@ impl<'ast> Visit<'ast> for Effects {
     }
 
     fn visit_storage_class_specifier(&mut self, class: &'ast StorageClassSpecifier, _: &'ast Span) {
-        if !matches!(class, StorageClassSpecifier::Auto | StorageClassSpecifier::Register | StorageClassSpecifier::Typedef) {
+        if !matches!(
+            class,
+            StorageClassSpecifier::Auto | StorageClassSpecifier::Register | StorageClassSpecifier::Typedef
+        ) {
             self.note("has a static variable");
         }
     }
@@ -202,14 +233,20 @@ impl<'ast> Visit<'ast> for Effects {
     fn visit_expression(&mut self, expression: &'ast Expression, span: &'ast Span) {
         use UnaryOperator::{Address, Indirection, PostDecrement, PostIncrement, PreDecrement, PreIncrement};
         match expression {
-            Expression::Identifier(name) if !self.locals.contains(&name.node.name) => _ = self.outside.insert(name.node.name.clone()),
-            Expression::Member(member) if member.node.operator.node == MemberOperator::Indirect => self.note("uses a pointer"),
+            Expression::Identifier(name) if !self.locals.contains(&name.node.name) => {
+                _ = self.outside.insert(name.node.name.clone())
+            }
+            Expression::Member(member) if member.node.operator.node == MemberOperator::Indirect => {
+                self.note("uses a pointer")
+            }
             Expression::UnaryOperator(unary) => match unary.node.operator.node {
                 Address | Indirection => self.note("uses a pointer"),
                 PostIncrement | PostDecrement | PreIncrement | PreDecrement => self.store(&unary.node.operand.node),
                 _ => {}
             },
-            Expression::BinaryOperator(binary) if super::lower_expression::assigns(&binary.node.operator.node) => self.store(&binary.node.lhs.node),
+            Expression::BinaryOperator(binary) if super::lower_expression::assigns(&binary.node.operator.node) => {
+                self.store(&binary.node.lhs.node)
+            }
             _ => {}
         }
         visit::visit_expression(self, expression, span);

@@ -21,7 +21,10 @@ pub struct Chunks<'a> {
 }
 
 fn is_annotation(token: &Token) -> bool {
-    matches!(token.text(), "__attribute__" | "__attribute" | "__asm__" | "__asm" | "asm" | "_Alignas" | "__typeof__" | "typeof")
+    matches!(
+        token.text(),
+        "__attribute__" | "__attribute" | "__asm__" | "__asm" | "asm" | "_Alignas" | "__typeof__" | "typeof"
+    )
 }
 
 impl<'a> Chunks<'a> {
@@ -66,7 +69,9 @@ impl<'a> Chunks<'a> {
 
     /// The function definition whose body holds `offset`.
     pub fn function_around(&self, offset: usize) -> Option<usize> {
-        let holds = |chunk: usize| self.list[chunk].body.is_some_and(|open| (self.tokens[open].end()..self.span(chunk).end).contains(&offset));
+        let holds = |chunk: usize| {
+            self.list[chunk].body.is_some_and(|open| (self.tokens[open].end()..self.span(chunk).end).contains(&offset))
+        };
         (0..self.list.len()).find(|&chunk| holds(chunk))
     }
 
@@ -101,9 +106,12 @@ fn chunk_at(tokens: &[Token], start: usize) -> Chunk {
             b";" if !old_style => break,
             b"=" => initialised = true,
             b"(" if !annotation && !initialised && !old_style => {
-                let only_names = tokens[at + 1..close].chunks(2).all(|pair| pair.get(1).is_none_or(|comma| comma.is(",")));
-                let declares = |next: &Token| next.class == Class::Name && !next.text().starts_with("__") && !is_annotation(next);
-                (after_parameters, old_style) = (true, only_names && close > at + 1 && tokens.get(close + 1).is_some_and(declares));
+                let only_names =
+                    tokens[at + 1..close].chunks(2).all(|pair| pair.get(1).is_none_or(|comma| comma.is(",")));
+                let declares =
+                    |next: &Token| next.class == Class::Name && !next.text().starts_with("__") && !is_annotation(next);
+                (after_parameters, old_style) =
+                    (true, only_names && close > at + 1 && tokens.get(close + 1).is_some_and(declares));
             }
             b"struct" | b"union" | b"enum" => after_parameters = false,
             _ => {}
@@ -117,7 +125,9 @@ fn chunk_at(tokens: &[Token], start: usize) -> Chunk {
 pub fn declared_names<'a>(tokens: &[Token<'a>]) -> Vec<&'a str> {
     let mut names = Vec::new();
     let is = |at: usize, text: &str| tokens.get(at).is_some_and(|token| token.is(text));
-    for (at, token) in tokens.iter().enumerate().filter(|(_, token)| matches!(token.text(), "struct" | "union" | "enum")) {
+    for (at, token) in
+        tokens.iter().enumerate().filter(|(_, token)| matches!(token.text(), "struct" | "union" | "enum"))
+    {
         let mut open = at + 1;
         while tokens.get(open).is_some_and(is_annotation) && is(open + 1, "(") {
             open = lex::closing(tokens, open + 1) + 1;
@@ -141,7 +151,9 @@ pub fn declared_names<'a>(tokens: &[Token<'a>]) -> Vec<&'a str> {
             _ if token.class == Class::Name && !in_initialiser && !is_annotation(token) => {
                 let keyword = super::macros::TYPE_WORDS.contains(&token.text());
                 let grouped = is(at + 1, "(") && is(at + 2, "*");
-                names.extend((!keyword && !grouped && tokens.get(at + 1).is_none_or(ends_declarator)).then(|| token.text()));
+                names.extend(
+                    (!keyword && !grouped && tokens.get(at + 1).is_none_or(ends_declarator)).then(|| token.text()),
+                );
             }
             _ => {}
         }

@@ -1,6 +1,8 @@
 //! The values and types of constants.
 
-use lang_c::ast::{BinaryOperator, Constant, Expression, FloatFormat, Integer, IntegerBase, IntegerSize, UnaryOperator};
+use lang_c::ast::{
+    BinaryOperator, Constant, Expression, FloatFormat, Integer, IntegerBase, IntegerSize, UnaryOperator,
+};
 
 use crate::scop::Scalar;
 
@@ -26,12 +28,19 @@ pub fn literal(constant: &Constant) -> (Scalar, Option<i64>) {
                 IntegerSize::LongLong => Scalar::LongLong,
             };
             let fits = |ty: &Scalar| {
-                let sign_allowed = if ty.is_unsigned() { integer.suffix.unsigned || integer.base != IntegerBase::Decimal } else { !integer.suffix.unsigned };
+                let sign_allowed = if ty.is_unsigned() {
+                    integer.suffix.unsigned || integer.base != IntegerBase::Decimal
+                } else {
+                    !integer.suffix.unsigned
+                };
                 let bits = 8 * ty.bytes() - usize::from(!ty.is_unsigned());
                 *ty >= least && sign_allowed && value.is_some_and(|value| u128::from(value) < 1 << bits)
             };
             let types = [Scalar::Int, Scalar::Unsigned, Scalar::Long, Scalar::UnsignedLong, Scalar::LongLong];
-            (types.into_iter().find(fits).unwrap_or(Scalar::UnsignedLongLong), value.and_then(|value| value.try_into().ok()))
+            (
+                types.into_iter().find(fits).unwrap_or(Scalar::UnsignedLongLong),
+                value.and_then(|value| value.try_into().ok()),
+            )
         }
         Constant::Float(float) => {
             let ty = match (&float.suffix.format, float.suffix.imaginary) {
@@ -43,7 +52,9 @@ pub fn literal(constant: &Constant) -> (Scalar, Option<i64>) {
             };
             (ty, None)
         }
-        Constant::Character(text) => (Scalar::Int, if let [b'\'', byte, b'\''] = text.as_bytes() { Some((*byte).into()) } else { None }),
+        Constant::Character(text) => {
+            (Scalar::Int, if let [b'\'', byte, b'\''] = text.as_bytes() { Some((*byte).into()) } else { None })
+        }
     }
 }
 

@@ -18,7 +18,8 @@ pub fn discover(source: &Source, name: &str, request: &Request) -> Result<(Vec<M
     let text = Text::new(source, &[], &HashMap::new(), &request.compiler)?;
     let chunks = Chunks::new(&text.code);
     let Some(function) = chunks.definition(name) else {
-        return Err(Error::refused(format!("{} defines no function `{name}`", source.name())).remedy("check the name given to --function"));
+        return Err(Error::refused(format!("{} defines no function `{name}`", source.name()))
+            .remedy("check the name given to --function"));
     };
     let start = chunks.head(function).last().map_or(0, |token| token.end());
     let open = chunks.within(&(start..chunks.span(function).end)).first().map_or(start, |token| token.end());
@@ -51,7 +52,9 @@ impl Search<'_> {
             return children(&statement.node).into_iter().for_each(|child| self.among(&[child]));
         };
         for run in items.split(|item| !matches!(item.node, BlockItem::Statement(_))) {
-            let statements = run.iter().filter_map(|item| if let BlockItem::Statement(statement) = &item.node { Some(statement) } else { None });
+            let statements = run.iter().filter_map(|item| {
+                if let BlockItem::Statement(statement) = &item.node { Some(statement) } else { None }
+            });
             self.among(&statements.collect::<Vec<_>>());
         }
     }
@@ -80,7 +83,13 @@ impl Search<'_> {
 
     fn try_run(&self, run: &[&Node<Statement>]) -> Result<Marked> {
         let span = self.unit.span(run[0]).start..self.unit.span(run[run.len() - 1]).end;
-        let hidden = || self.unit.refuse(span.start, "a macro or a header holds this loop's ends", "mark it with #pragma scop and #pragma endscop");
+        let hidden = || {
+            self.unit.refuse(
+                span.start,
+                "a macro or a header holds this loop's ends",
+                "mark it with #pragma scop and #pragma endscop",
+            )
+        };
         let raw = raw_span(self.unit.text, self.source, &span).ok_or_else(hidden)?;
         let marked = Marked { replaced: raw.clone(), original: raw };
         region::analyse(self.source, std::slice::from_ref(&marked), self.request).map(|_| marked)

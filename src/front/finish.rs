@@ -48,11 +48,15 @@ impl Walker<'_, '_> {
             return Err(self.unit.too_many_statements(site.active.span.start));
         }
         if statements.is_empty() {
-            return Err(Error::refused("the region computes nothing that a schedule could reorder").at(place).remedy("mark a loop nest that writes an array"));
+            return Err(Error::refused("the region computes nothing that a schedule could reorder")
+                .at(place)
+                .remedy("mark a loop nest that writes an array"));
         }
         let entry = entry.iter().map(|draft| self.statement(draft, 0, &layouts)).collect::<Result<_>>()?;
-        let counters: BTreeSet<_> = statements.iter().flat_map(|statement| &statement.loops).map(|found| &found.counter).collect();
-        let mut reserved: BTreeSet<_> = lex::names(self.unit.chunks.within(&site.active.span)).map(String::from).collect();
+        let counters: BTreeSet<_> =
+            statements.iter().flat_map(|statement| &statement.loops).map(|found| &found.counter).collect();
+        let mut reserved: BTreeSet<_> =
+            lex::names(self.unit.chunks.within(&site.active.span)).map(String::from).collect();
         reserved.retain(|name| !counters.contains(name));
         for statement in &statements {
             reserved.extend(statement.accesses.iter().map(|access| self.arrays[access.array.0].1.name.clone()));
@@ -65,7 +69,11 @@ impl Walker<'_, '_> {
         let mut scop = Scop {
             assumptions: self.assumptions(site).map_err(|error| error.at(place.clone()))?,
             place,
-            function: chunks::declared_names(self.unit.chunks.head(self.unit.function)).first().copied().unwrap_or_default().to_owned(),
+            function: chunks::declared_names(self.unit.chunks.head(self.unit.function))
+                .first()
+                .copied()
+                .unwrap_or_default()
+                .to_owned(),
             replaced: site.marked.replaced.clone(),
             original: site.marked.original.clone(),
             parameters: self.parameters.iter().map(|known| known.parameter.clone()).collect(),
@@ -78,7 +86,10 @@ impl Walker<'_, '_> {
             reserved,
             taken: site.taken.clone(),
         };
-        overlap::entangle(&mut scop, &self.arrays.iter().map(|(root, _)| self.unit.variable(*root)).collect::<Vec<_>>())?;
+        overlap::entangle(
+            &mut scop,
+            &self.arrays.iter().map(|(root, _)| self.unit.variable(*root)).collect::<Vec<_>>(),
+        )?;
         Ok(scop)
     }
 
@@ -100,13 +111,22 @@ impl Walker<'_, '_> {
         for variable in self.unit.watched.clone() {
             let Variable { name, ty, .. } = self.unit.variable(variable);
             if self.written.iter().any(|route| route.0 == variable) {
-                return Err(self.unit.refuse(offset, format!("the region writes `{name}`, which a function that it calls reads"), "pass the value as an argument"));
+                return Err(self.unit.refuse(
+                    offset,
+                    format!("the region writes `{name}`, which a function that it calls reads"),
+                    "pass the value as an argument",
+                ));
             }
             let levels = std::iter::successors(Some(ty), |ty| ty.element());
-            let path: Vec<_> = levels.filter_map(|ty| if let Type::Array(_, length) = ty { Some(Step::plain(*length == Length::Unknown)) } else { None }).collect();
+            let path: Vec<_> = levels
+                .filter_map(|ty| {
+                    if let Type::Array(_, length) = ty { Some(Step::plain(*length == Length::Unknown)) } else { None }
+                })
+                .collect();
             let (element, subscripts) = (ty.innermost().scalar().unwrap_or(Scalar::Char), vec![None; path.len()]);
             let array = self.array(variable, path, element);
-            let touches = vec![Touch { array, reads: true, writes: false, certain: false, domain: Set::universe(), subscripts }];
+            let touches =
+                vec![Touch { array, reads: true, writes: false, certain: false, domain: Set::universe(), subscripts }];
             let body = Body::Expr(Expr::new(Kind::Text("0".into()), Vec::new(), Scalar::Int));
             self.entry.push(Draft { offset, loops: Vec::new(), domain: Set::universe(), body, touches, defines: None });
         }
@@ -127,8 +147,17 @@ impl Walker<'_, '_> {
             open += lex::nesting(token);
             open > 0
         };
-        let raw: Vec<_> = file.iter().filter(|token| token.start >= site.marked.replaced.end).take_while(in_function).copied().collect();
-        let macros: Vec<_> = file.iter().filter(|_| raw.iter().any(|token| token.class == lex::Class::Directive)).flat_map(Token::words).collect();
+        let raw: Vec<_> = file
+            .iter()
+            .filter(|token| token.start >= site.marked.replaced.end)
+            .take_while(in_function)
+            .copied()
+            .collect();
+        let macros: Vec<_> = file
+            .iter()
+            .filter(|_| raw.iter().any(|token| token.class == lex::Class::Directive))
+            .flat_map(Token::words)
+            .collect();
         Some(lex::names(after).chain(lex::names(&raw)).chain(lex::names(&macros)).map(String::from).collect())
     }
 
@@ -137,7 +166,10 @@ impl Walker<'_, '_> {
         let tokens = self.unit.chunks.tokens_of(self.unit.function);
         let later = self.later_names(site);
         let addressed = |name: &str| {
-            let is_address = |(at, token): (usize, &Token)| token.is(name) && tokens[..at].iter().rfind(|before| !before.is("(")).is_some_and(|before| before.is("&"));
+            let is_address = |(at, token): (usize, &Token)| {
+                token.is(name)
+                    && tokens[..at].iter().rfind(|before| !before.is("(")).is_some_and(|before| before.is("&"))
+            };
             tokens.iter().enumerate().any(is_address)
         };
         let mut names = BTreeSet::new();
@@ -145,9 +177,13 @@ impl Walker<'_, '_> {
             let Variable { name, ty, storage, spelling, .. } = &self.unit.symbols.variables[root.0];
             if *storage == Storage::Region {
                 let declared = ty.declare("", &mut |length| length.to_owned());
-                array.home = Home::Inside { specifiers: spelling.clone(), suffix: declared[declared.find('[').unwrap_or(declared.len())..].to_owned() };
+                array.home = Home::Inside {
+                    specifiers: spelling.clone(),
+                    suffix: declared[declared.find('[').unwrap_or(declared.len())..].to_owned(),
+                };
                 let mut numbered = (1..).map(|number| format!("{name}_{number}"));
-                array.name = numbered.find(|name| !site.taken.contains(name) && names.insert(name.clone())).unwrap_or_default();
+                array.name =
+                    numbered.find(|name| !site.taken.contains(name) && names.insert(name.clone())).unwrap_or_default();
                 array.live = false;
             } else {
                 let holds_arrays = array.path.iter().any(|step| matches!(step, Step::Index { pointer: false, .. }));
@@ -160,7 +196,9 @@ impl Walker<'_, '_> {
     fn assumptions(&mut self, site: &Site) -> Result<Assumptions> {
         let (mut known, mut conditions) = (self.sizes.clone(), Vec::new());
         let strides: Vec<_> = self.arrays.iter().flat_map(|(_, array)| &array.path).flat_map(Step::strides).collect();
-        let derived = self.parameters.iter().filter_map(|known| if let Value::Derived(product) = &known.parameter.value { Some(product) } else { None });
+        let derived = self.parameters.iter().filter_map(|known| {
+            if let Value::Derived(product) = &known.parameter.value { Some(product) } else { None }
+        });
         let factors: Vec<_> = strides.into_iter().chain(derived).collect();
         for (index, parameter) in self.parameters.iter().map(|known| &known.parameter).enumerate() {
             let (var, (mut low, mut high)) = (Var::Parameter(index), parameter.ty.range());
@@ -175,7 +213,12 @@ impl Walker<'_, '_> {
             known = known.with_inequality(Quasi::from(var) - low).with_inequality(Quasi::from(high) - var);
         }
         let least = Set::of(std::slice::from_ref(&self.sizes));
-        conditions.retain(|condition| !condition.operands(Op::NonNegative).iter().all(|bound| least.is_subset(&Set::nonnegative(bound.clone())).unwrap_or(false)));
+        conditions.retain(|condition| {
+            !condition
+                .operands(Op::NonNegative)
+                .iter()
+                .all(|bound| least.is_subset(&Set::nonnegative(bound.clone())).unwrap_or(false))
+        });
         let mut safe = Set::of(&[known.clone()]);
         for violation in &self.violations {
             let possible = violation.intersect(&safe);
@@ -184,7 +227,8 @@ impl Walker<'_, '_> {
             }
         }
         if safe.is_empty()? {
-            let error = Error::refused("a bound, a condition or a subscript of this region relies on integers wrapping around");
+            let error =
+                Error::refused("a bound, a condition or a subscript of this region relies on integers wrapping around");
             return Err(error.remedy("use signed counters that are wide enough, and write i + 1 < n for i < n - 1"));
         }
         conditions.push(safe.as_condition(&Set::of(&[known]))?);
@@ -196,7 +240,12 @@ impl Walker<'_, '_> {
         let mut facts = std::mem::take(&mut self.facts);
         facts.extend(self.unit.macros.facts(&raw, self.unit.kept));
         let sizes = least.pieces()?.pop().unwrap_or_else(Polyhedron::default);
-        Ok(Assumptions { facts, conditions, sizes, conditionals: raw.iter().filter(|token| is_conditional(token)).map(conditional).collect() })
+        Ok(Assumptions {
+            facts,
+            conditions,
+            sizes,
+            conditionals: raw.iter().filter(|token| is_conditional(token)).map(conditional).collect(),
+        })
     }
 
     fn surroundings(&self, site: &Site) -> Surroundings {
@@ -205,17 +254,36 @@ impl Walker<'_, '_> {
         for &id in unit.used.union(&unit.watched).filter(|&&id| unit.variable(id).storage != Storage::Region) {
             let Variable { name, ty, initial, .. } = unit.variable(id);
             let initial = initial.as_ref().map(|initial| initial.0.clone());
-            variables.push(scop::Variable { name: name.clone(), ty: ty.clone(), initial, indirect: unit.watched.contains(&id) });
+            variables.push(scop::Variable {
+                name: name.clone(),
+                ty: ty.clone(),
+                initial,
+                indirect: unit.watched.contains(&id),
+            });
         }
         let definitions = unit.macros.definitions(unit.kept);
-        let declarations = variables.iter().map(|variable| variable.ty.declare("", &mut |_| String::new()) + variable.initial.as_deref().unwrap_or(""));
-        let mentioned = declarations.chain(unit.local_types.iter().cloned()).chain([definitions.clone()]).collect::<Vec<_>>().join(" ");
+        let declarations = variables.iter().map(|variable| {
+            variable.ty.declare("", &mut |_| String::new()) + variable.initial.as_deref().unwrap_or("")
+        });
+        let mentioned = declarations
+            .chain(unit.local_types.iter().cloned())
+            .chain([definitions.clone()])
+            .collect::<Vec<_>>()
+            .join(" ");
         let (mentioned, region) = (lex::fragment(&mentioned), unit.chunks.within(&site.active.span));
-        let is_own = |name: &str| unit.symbols.variables.iter().any(|variable| variable.name == name && variable.storage != Storage::Static) || variables.iter().any(|variable| variable.name == name);
-        let mut needed = unit.chunks.needed(lex::names(&mentioned).chain(lex::names(region).filter(|name| !is_own(name) || unit.chunks.definition(name).is_some())), true);
+        let is_own = |name: &str| {
+            unit.symbols.variables.iter().any(|variable| variable.name == name && variable.storage != Storage::Static)
+                || variables.iter().any(|variable| variable.name == name)
+        };
+        let mut needed = unit.chunks.needed(
+            lex::names(&mentioned)
+                .chain(lex::names(region).filter(|name| !is_own(name) || unit.chunks.definition(name).is_some())),
+            true,
+        );
         needed.remove(&unit.function);
         let chunks = needed.into_iter().map(|chunk| unit.text.code[unit.chunks.span(chunk)].to_owned());
-        let prelude = chunks.chain(unit.local_types.iter().cloned()).chain([definitions]).collect::<Vec<_>>().join("\n");
+        let prelude =
+            chunks.chain(unit.local_types.iter().cloned()).chain([definitions]).collect::<Vec<_>>().join("\n");
         Surroundings { prelude, variables, region: unit.text.code[site.active.span.clone()].trim().to_owned() }
     }
 }

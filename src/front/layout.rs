@@ -34,7 +34,9 @@ fn innermost_counter(number: &Number) -> Option<usize> {
 fn strides<'a>(monomials: impl Iterator<Item = &'a Monomial>) -> Vec<Vec<Quasi>> {
     let mut found: Vec<(usize, Vec<Quasi>)> = Vec::new();
     for part in monomials.filter(|part| !part.factors.is_empty()) {
-        if let Some(depth) = innermost_counter(&part.number).filter(|_| !found.iter().any(|known| known.1 == part.factors)) {
+        if let Some(depth) =
+            innermost_counter(&part.number).filter(|_| !found.iter().any(|known| known.1 == part.factors))
+        {
             found.push((depth, part.factors.clone()));
         }
     }
@@ -57,10 +59,16 @@ impl Walker<'_, '_> {
         let touches: Vec<&Touch> = drafts.iter().flat_map(|draft| &draft.touches).collect();
         let mut layouts = Vec::new();
         for (index, (_, array)) in self.arrays.iter_mut().enumerate() {
-            let steps = array.path.iter_mut().filter_map(|step| if let Step::Index { strides, .. } = step { Some(strides) } else { None });
+            let steps = array
+                .path
+                .iter_mut()
+                .filter_map(|step| if let Step::Index { strides, .. } = step { Some(strides) } else { None });
             let mut layout = Vec::new();
             for (at, own) in steps.enumerate() {
-                let sums = touches.iter().filter(|touch| touch.array.0 == index).filter_map(|touch| touch.subscripts[at].as_ref());
+                let sums = touches
+                    .iter()
+                    .filter(|touch| touch.array.0 == index)
+                    .filter_map(|touch| touch.subscripts[at].as_ref());
                 let found = strides(sums.flatten());
                 *own = found.iter().map(|factors| Quasi::apply(Op::Product, factors.clone())).collect();
                 layout.push(found);
@@ -82,7 +90,8 @@ impl Walker<'_, '_> {
         for (at, stride) in strides.iter().enumerate() {
             let ([factor], Some(Number::Plain(inner))) = (&stride[..], dimensions.last()) else { continue };
             let Some((crate::poly::Atom::Var(var), size)) = factor.terms().first() else { continue };
-            let descends = (0..super::loops::DEPTH_LIMIT).map(|depth| inner.coefficient(Var::Counter(depth))).sum::<i64>() < 0;
+            let descends =
+                (0..super::loops::DEPTH_LIMIT).map(|depth| inner.coefficient(Var::Counter(depth))).sum::<i64>() < 0;
             let mut rows = inner.coefficient(*var) / size;
             if rows > 0 && (descends || (!inner.has_counter() && inner.constant < rows * factor.constant)) {
                 rows -= 1;
@@ -96,23 +105,33 @@ impl Walker<'_, '_> {
 
     /// The dimension that a monomial belongs to, and what it adds there.
     fn place(&mut self, part: &Monomial, strides: &[Vec<Quasi>]) -> Result<(usize, Number)> {
-        if innermost_counter(&part.number).is_some() {
+        if part.factors.is_empty() || innermost_counter(&part.number).is_some() {
             return Ok((strides.iter().position(|stride| *stride == part.factors).unwrap_or(0), part.number.clone()));
         }
         let own = match &part.number {
             Number::Plain(value) => value.clone(),
-            Number::Pieces(_) if part.factors.is_empty() => return Ok((strides.len() - 1, part.number.clone())),
             Number::Pieces(function) => function.as_expression(&Set::universe())?,
         };
         let factors = [part.factors.clone(), vec![own]].concat();
-        let (at, rest) = strides.iter().enumerate().find_map(|(at, stride)| Some((at, cofactors(&factors, stride)?))).unwrap_or_default();
+        let (at, rest) = strides
+            .iter()
+            .enumerate()
+            .find_map(|(at, stride)| Some((at, cofactors(&factors, stride)?)))
+            .unwrap_or_default();
         let product = Quasi::apply(Op::Product, rest);
         if product.is_affine() {
             return Ok((at, Number::Plain(product)));
         }
-        let same = |known: &super::parameters::Known| matches!(&known.parameter.value, Value::Derived(own) if *own == product);
+        let same =
+            |known: &super::parameters::Known| matches!(&known.parameter.value, Value::Derived(own) if *own == product);
         let parameter = self.parameters.iter().position(same).map(|index| Var::Parameter(index).into()).or_else(|| {
-            let name = |var| if let Var::Parameter(index) = var { self.parameters[index].parameter.name.clone() } else { String::new() };
+            let name = |var| {
+                if let Var::Parameter(index) = var {
+                    self.parameters[index].parameter.name.clone()
+                } else {
+                    String::new()
+                }
+            };
             let text = Notation::mathematics(&name).show(&product);
             self.add_parameter(&text, Value::Derived(product.clone()), Scalar::Long, Set::universe())
         });
@@ -132,7 +151,13 @@ impl Walker<'_, '_> {
                 }
             }
             let cases = cases(&touch.domain, &dimensions).map_err(|error| error.at(place.clone()))?;
-            accesses.push(Access { array: touch.array, reads: touch.reads, writes: touch.writes, certain: touch.certain, cases });
+            accesses.push(Access {
+                array: touch.array,
+                reads: touch.reads,
+                writes: touch.writes,
+                certain: touch.certain,
+                cases,
+            });
             let spell = |number: &Option<Number>| match number {
                 Some(Number::Plain(value)) => Ok(value.clone()),
                 Some(Number::Pieces(function)) => function.as_expression(&touch.domain),
@@ -159,7 +184,8 @@ impl Walker<'_, '_> {
 }
 
 fn too_many_cases() -> Error {
-    Error::refused("the subscripts and conditions of this statement have too many cases").remedy("simplify them, or mark a smaller region")
+    Error::refused("the subscripts and conditions of this statement have too many cases")
+        .remedy("simplify them, or mark a smaller region")
 }
 
 /// Cuts the domain wherever a subscript changes its expression.
@@ -172,7 +198,9 @@ fn cases(domain: &Set, dimensions: &[Option<Number>]) -> Result<Vec<Case>> {
             continue;
         };
         let (pieces, mut finer) = (function.pieces()?, Vec::new());
-        for ((set, subscripts), (piece, value)) in parts.iter().flat_map(|part| pieces.iter().map(move |piece| (part, piece))) {
+        for ((set, subscripts), (piece, value)) in
+            parts.iter().flat_map(|part| pieces.iter().map(move |piece| (part, piece)))
+        {
             let both = set.intersect(piece);
             if !both.is_empty()? {
                 finer.push((both, [subscripts.clone(), vec![Some(value.clone())]].concat()));

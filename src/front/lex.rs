@@ -35,7 +35,11 @@ impl<'a> Token<'a> {
 
     /// The tokens of a directive after its `#`, with positions inside it.
     pub fn words(&self) -> Vec<Token<'a>> {
-        if self.class == Class::Directive { Lexer { bytes: self.bytes, at: 1, fresh_line: false }.collect() } else { Vec::new() }
+        if self.class == Class::Directive {
+            Lexer { bytes: self.bytes, at: 1, fresh_line: false }.collect()
+        } else {
+            Vec::new()
+        }
     }
 }
 
@@ -104,7 +108,10 @@ impl<'a> Lexer<'a> {
 
     /// Skips a backslash at the end of a line.
     fn skip_splice(&mut self) -> bool {
-        let length = [&b"\\\n"[..], b"\\\r\n"].iter().find(|splice| self.rest().starts_with(splice)).map_or(0, |found| found.len());
+        let length = [&b"\\\n"[..], b"\\\r\n"]
+            .iter()
+            .find(|splice| self.rest().starts_with(splice))
+            .map_or(0, |found| found.len());
         self.at += length;
         length > 0
     }
@@ -114,7 +121,9 @@ impl<'a> Lexer<'a> {
         loop {
             match self.rest() {
                 [b'\n', ..] if !across_lines => return,
-                [b'/', b'*', rest @ ..] => self.at += rest.windows(2).position(|pair| pair == b"*/").map_or(rest.len(), |at| at + 2) + 2,
+                [b'/', b'*', rest @ ..] => {
+                    self.at += rest.windows(2).position(|pair| pair == b"*/").map_or(rest.len(), |at| at + 2) + 2
+                }
                 [b'/', b'/', ..] => {
                     while self.rest().first().is_some_and(|&byte| byte != b'\n') {
                         self.at += usize::from(!self.skip_splice());

@@ -26,6 +26,8 @@ pub fn result(name: &str) -> Option<Scalar> {
         (LONG, "", Scalar::Long),
         (LONG_LONG, "", Scalar::LongLong),
     ];
-    let has = |list: &str, suffix: &str| name.strip_suffix(suffix).is_some_and(|stem| list.split_whitespace().any(|known| known == stem));
+    let has = |list: &str, suffix: &str| {
+        name.strip_suffix(suffix).is_some_and(|stem| list.split_whitespace().any(|known| known == stem))
+    };
     families.into_iter().find(|(list, suffix, _)| has(list, suffix)).map(|family| family.2)
 }

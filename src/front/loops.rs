@@ -22,9 +22,13 @@ fn step_parts(step: &Term) -> Option<(&Term, Term, i64)> {
     let is_counter = |term: &Term| term.variable() == counter.variable();
     let sign = |operator: &str| if operator.starts_with('+') { 1 } else { -1 };
     match (&step.form, step.operands.get(1).map(|value| (&value.form, &value.operands[..]))) {
-        (Form::Prefix(operator) | Form::Postfix(operator), _) => Some((counter, Term::integer(1, &step.span), sign(operator))),
+        (Form::Prefix(operator) | Form::Postfix(operator), _) => {
+            Some((counter, Term::integer(1, &step.span), sign(operator)))
+        }
         (Form::Infix(operator @ ("+=" | "-=")), _) => Some((counter, step.operands[1].clone(), sign(operator))),
-        (Form::Infix("="), Some((Form::Infix(operator @ ("+" | "-")), [a, b]))) if is_counter(a) => Some((counter, b.clone(), sign(operator))),
+        (Form::Infix("="), Some((Form::Infix(operator @ ("+" | "-")), [a, b]))) if is_counter(a) => {
+            Some((counter, b.clone(), sign(operator)))
+        }
         (Form::Infix("="), Some((Form::Infix("+"), [a, b]))) if is_counter(b) => Some((counter, a.clone(), 1)),
         _ => None,
     }
@@ -47,30 +51,49 @@ impl Walker<'_, '_> {
         let mut in_test = None;
         found.test.each(&mut |term| in_test = in_test.or(term.target().map(|_| term)));
         let stepping = found.step.as_ref().xor(in_test);
-        let Some((stepping, (counter, amount, sign))) = stepping.and_then(|step| Some((step, step_parts(step)?))) else {
+        let Some((stepping, (counter, amount, sign))) = stepping.and_then(|step| Some((step, step_parts(step)?)))
+        else {
             let at = found.step.as_ref().map_or(found.start, |step| step.span.start);
-            return Err(self.unit.refuse(at, "the loop's step does not add a constant to one counter", "count with i++ or i += 4, and compute other values from i"));
+            return Err(self.unit.refuse(
+                at,
+                "the loop's step does not add a constant to one counter",
+                "count with i++ or i += 4, and compute other values from i",
+            ));
         };
-        let (Some(variable), Some(ty)) = (counter.variable(), counter.ty.integer().filter(|&ty| ty != Scalar::Bool)) else {
-            return Err(self.unit.refuse(counter.span.start, "the loop counter is not an integer", "count with an integer, and compute the value from it"));
+        let (Some(variable), Some(ty)) = (counter.variable(), counter.ty.integer().filter(|&ty| ty != Scalar::Bool))
+        else {
+            return Err(self.unit.refuse(
+                counter.span.start,
+                "the loop counter is not an integer",
+                "count with an integer, and compute the value from it",
+            ));
         };
         let first = self.bindings.get(&variable).cloned();
         let Some(first) = first.filter(|first| !matches!(first.form, Form::Counter(_, own) if own == variable)) else {
             self.forget(&Stmt::Expr(stepping.clone()))?;
             let message = format!("`{}` does not start at an affine value", self.unit.variable(variable).name);
-            return Err(self.unit.refuse(found.start, message, "start it at a sum of outer counters and values that the region does not write"));
+            return Err(self.unit.refuse(
+                found.start,
+                message,
+                "start it at a sum of outer counters and values that the region does not write",
+            ));
         };
         let first = self.exact(&first, Check::All).map_err(|fault| self.not_affine("start", &fault))?;
         self.forget(&Stmt::For(Box::new(found.clone())))?;
 
         let amount = self.resolve(&amount);
-        let Some(step) = self.constant(&amount).filter(|step| (1..1 << 20).contains(&step.abs())).map(|step| step * sign) else {
+        let Some(step) =
+            self.constant(&amount).filter(|step| (1..1 << 20).contains(&step.abs())).map(|step| step * sign)
+        else {
             let remedy = "step by a non-zero constant, or count with i++ and multiply inside the loop";
             return Err(self.unit.refuse(amount.span.start, "the loop's step is not a constant", remedy));
         };
         let lags = in_test.is_some() && matches!(stepping.form, Form::Postfix(_));
-        let earlier = Term::arithmetic("-", counter.clone(), Term::integer(step, &counter.span)).cast(ty, ty.spelling());
-        let test = found.test.replace(&|term| std::ptr::eq(term, stepping).then(|| if lags { earlier.clone() } else { counter.clone() }));
+        let earlier =
+            Term::arithmetic("-", counter.clone(), Term::integer(step, &counter.span)).cast(ty, ty.spelling());
+        let test = found.test.replace(&|term| {
+            std::ptr::eq(term, stepping).then(|| if lags { earlier.clone() } else { counter.clone() })
+        });
         let first = if in_test.is_some() { first.plus(1, &Number::Plain(step.into())) } else { first };
         Ok(Header { counter: counter.clone(), variable, ty, first, step, test, lags })
     }
@@ -79,7 +102,11 @@ impl Walker<'_, '_> {
         let text = self.unit.text.excerpt(&fault.span);
         if fault.written {
             let message = format!("the loop's {part} reads `{text}`, which the region writes or which depends on data");
-            return self.unit.refuse(fault.span.start, message, "copy it to a variable that the region does not write, or mark only the loops inside");
+            return self.unit.refuse(
+                fault.span.start,
+                message,
+                "copy it to a variable that the region does not write, or mark only the loops inside",
+            );
         }
         let remedy = "bounds may add counters and unchanging integers, times constants; run to an affine bound and test the rest with `if`";
         self.unit.refuse(fault.span.start, format!("the loop's {part} is not affine: `{text}`"), remedy)
@@ -88,16 +115,25 @@ impl Walker<'_, '_> {
     pub fn walk_loop(&mut self, found: &For) -> Result<()> {
         let depth = self.loops.len();
         if depth == DEPTH_LIMIT {
-            return Err(self.unit.refuse(found.start, format!("loops nest more than {DEPTH_LIMIT} deep"), "mark only the inner loops"));
+            return Err(self.unit.refuse(
+                found.start,
+                format!("loops nest more than {DEPTH_LIMIT} deep"),
+                "mark only the inner loops",
+            ));
         }
         let header = self.header(found)?;
         let Header { counter, variable, step, .. } = &header;
         self.rely_on_type(*variable);
         self.bindings.insert(*variable, Term { form: Form::Counter(depth, *variable), ..counter.clone() });
-        let (domain, exit) = self.iterations(&header, found.start).map_err(|error| error.at(self.unit.text.place(found.start)))?;
+        let (domain, exit) =
+            self.iterations(&header, found.start).map_err(|error| error.at(self.unit.text.place(found.start)))?;
         self.note_least_sizes(&domain)?;
 
-        self.loops.push(Loop { id: LoopId(self.loop_count), counter: self.unit.variable(*variable).name.clone(), step: *step });
+        self.loops.push(Loop {
+            id: LoopId(self.loop_count),
+            counter: self.unit.variable(*variable).name.clone(),
+            step: *step,
+        });
         self.loop_count += 1;
         let outer = self.bindings.clone();
         self.within(&domain, |walker| walker.walk(&found.body))?;
@@ -105,13 +141,19 @@ impl Walker<'_, '_> {
         self.bindings = outer;
         self.bindings.remove(variable);
 
-        let declared_here = self.unit.variable(*variable).span.start > found.start && self.unit.variable(*variable).storage == Storage::Region;
+        let declared_here = self.unit.variable(*variable).span.start > found.start
+            && self.unit.variable(*variable).storage == Storage::Region;
         if declared_here {
             return Ok(());
         }
         let expression = exit.as_expression(&self.here)?;
         let last = Term { form: Form::Final(Rc::new((exit, expression)), *variable), ..counter.clone() };
-        self.emit(&Stmt::Expr(Term::new(Form::Infix("="), vec![counter.clone(), last], counter.ty.clone(), &counter.span)))
+        self.emit(&Stmt::Expr(Term::new(
+            Form::Infix("="),
+            vec![counter.clone(), last],
+            counter.ty.clone(),
+            &counter.span,
+        )))
     }
 
     /// The values that the counter takes in the body, and the first one that fails the test.
@@ -121,15 +163,19 @@ impl Walker<'_, '_> {
         let travelled = counter.plus(-1, &header.first).times(sign).function();
         let mut reached = travelled.nonnegative();
         if header.step.abs() > 1 {
-            reached = reached.intersect(&travelled.plus(-header.step.abs(), &travelled.floor(header.step.abs())).zero());
+            reached =
+                reached.intersect(&travelled.plus(-header.step.abs(), &travelled.floor(header.step.abs())).zero());
         }
         let earlier = self.violations.len();
         let test = self.resolve(&header.test);
-        let passes = self.within(&reached, |walker| walker.condition(&test)).map_err(|fault| self.not_affine("bound", &fault))?;
+        let passes = self
+            .within(&reached, |walker| walker.condition(&test))
+            .map_err(|fault| self.not_affine("bound", &fault))?;
         let reached = self.here.intersect(&reached);
         let fails = reached.subtract(&passes);
         let exit = if self.here.is_empty()? { Some(Function::of(0)) } else { fails.extreme(var, sign < 0)? };
-        let Some(exit) = exit.filter(|exit| exit.piece_count().is_ok_and(|pieces| pieces > 0)) else {
+        let must_wrap = !header.lags && !fails.is_empty()? && fails.is_subset(&counter.outside(header.ty))?;
+        let Some(exit) = exit.filter(|exit| !must_wrap && exit.piece_count().is_ok_and(|pieces| pieces > 0)) else {
             let remedy = "test the counter against a bound in the direction of its step; count down with a signed type, or as i-- > 0";
             return Err(self.unit.refuse(start, "this loop ends only by wrapping around, if at all", remedy));
         };
@@ -145,7 +191,11 @@ impl Walker<'_, '_> {
         let simple = reached.intersect(&passes);
         let domain = if simple.is_subset(&before_exit)? { simple } else { reached.intersect(&before_exit) };
         if domain.piece_count()? > PIECE_LIMIT {
-            return Err(self.unit.refuse(start, "the conditions around this loop have too many cases", "simplify them, or mark a smaller region"));
+            return Err(self.unit.refuse(
+                start,
+                "the conditions around this loop have too many cases",
+                "simplify them, or mark a smaller region",
+            ));
         }
         Ok((domain, exit))
     }
@@ -154,7 +204,9 @@ impl Walker<'_, '_> {
     fn note_least_sizes(&mut self, domain: &Set) -> Result<()> {
         let runs = if self.branches == 0 { domain.parameters().pieces()? } else { Vec::new() };
         let [runs] = &runs[..] else { return Ok(()) };
-        let is_least_size = |bound: &&Quasi| matches!(bound.terms(), [(Atom::Var(_), 1)]) && (-SMALL_SIZE..=1).contains(&bound.constant);
+        let is_least_size = |bound: &&Quasi| {
+            matches!(bound.terms(), [(Atom::Var(_), 1)]) && (-SMALL_SIZE..=1).contains(&bound.constant)
+        };
         for bound in runs.inequalities.iter().filter(is_least_size) {
             self.sizes = std::mem::take(&mut self.sizes).with_inequality(bound.clone());
         }

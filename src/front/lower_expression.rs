@@ -89,7 +89,11 @@ impl Unit<'_> {
                 for name in lex::names(self.chunks.within(span)) {
                     if let Some(&Symbol::Variable(variable)) = self.symbols.lookup(name) {
                         if self.variable(variable).storage == Storage::Region {
-                            return Err(self.refuse(span.start, "sizeof of a variable of the region", "take the size of its type"));
+                            return Err(self.refuse(
+                                span.start,
+                                "sizeof of a variable of the region",
+                                "take the size of its type",
+                            ));
                         }
                         self.used.insert(variable);
                     }
@@ -101,13 +105,20 @@ impl Unit<'_> {
             Expression::UnaryOperator(unary) => self.unary(&unary.node, span),
             Expression::BinaryOperator(binary) => self.binary(&binary.node, span),
             Expression::Cast(cast) => {
-                let (ty, operand) = (self.symbols.type_name(&cast.node.type_name.node), self.term(&cast.node.expression)?);
+                let (ty, operand) =
+                    (self.symbols.type_name(&cast.node.type_name.node), self.term(&cast.node.expression)?);
                 let spelling = self.symbols.excerpt(&cast.node.type_name);
                 match (&ty, &operand.form) {
-                    (Type::Scalar(_), _) if operand.ty.scalar().is_some() => Ok(Term::new(Form::Cast(spelling), vec![operand], ty, span)),
+                    (Type::Scalar(_), _) if operand.ty.scalar().is_some() => {
+                        Ok(Term::new(Form::Cast(spelling), vec![operand], ty, span))
+                    }
                     (Type::Pointer { .. }, Form::Integer(0, _)) => Ok(operand),
                     (Type::Pointer { .. }, _) if ty.element() == operand.ty.element() => Ok(operand),
-                    _ => Err(self.refuse(span.start, format!("a cast to `{spelling}`"), "do the cast before the region, into a variable")),
+                    _ => Err(self.refuse(
+                        span.start,
+                        format!("a cast to `{spelling}`"),
+                        "do the cast before the region, into a variable",
+                    )),
                 }
             }
             Expression::Conditional(choice) => {
@@ -118,10 +129,17 @@ impl Unit<'_> {
             }
             Expression::Comma(parts) => {
                 let terms = parts.iter().map(|part| self.term(part)).collect::<Result<Vec<_>>>()?;
-                let join = |left, right: Term| Term { ty: right.ty.clone(), ..Term::new(Form::Infix(","), vec![left, right], INT, span) };
+                let join = |left, right: Term| Term {
+                    ty: right.ty.clone(),
+                    ..Term::new(Form::Infix(","), vec![left, right], INT, span)
+                };
                 Ok(terms.into_iter().reduce(join).unwrap_or_else(|| Term::integer(0, span)))
             }
-            _ => Err(self.refuse(span.start, "this kind of expression is not modelled", "compute it before the region, into a variable")),
+            _ => Err(self.refuse(
+                span.start,
+                "this kind of expression is not modelled",
+                "compute it before the region, into a variable",
+            )),
         }
     }
 
@@ -139,7 +157,9 @@ impl Unit<'_> {
                 self.used.insert(variable);
                 (Form::Variable(variable), self.variable(variable).ty.clone())
             }
-            Some(&Symbol::Constant(ty, value)) if ty.is_integer() => (Form::Symbol(name.into(), value), Type::Scalar(ty)),
+            Some(&Symbol::Constant(ty, value)) if ty.is_integer() => {
+                (Form::Symbol(name.into(), value), Type::Scalar(ty))
+            }
             Some(&Symbol::Constant(ty, _)) => (Form::Text(name.into()), Type::Scalar(ty)),
             _ => {
                 let remedy = "declare it, or pass the same -I and -D options as your build does";
@@ -151,9 +171,12 @@ impl Unit<'_> {
 
     fn index(&self, base: Term, index: Term, span: &Range<usize>) -> Result<Term> {
         match base.ty.element().cloned() {
-            Some(element) if index.ty.integer().is_some() => Ok(Term::new(Form::Index, vec![base, index], element, span)),
+            Some(element) if index.ty.integer().is_some() => {
+                Ok(Term::new(Form::Index, vec![base, index], element, span))
+            }
             _ => {
-                let message = format!("`{}` is not an array or pointer with an integer subscript", self.text.excerpt(&base.span));
+                let message =
+                    format!("`{}` is not an array or pointer with an integer subscript", self.text.excerpt(&base.span));
                 Err(self.refuse(span.start, message, "use a plain array or pointer of numbers"))
             }
         }
@@ -168,8 +191,16 @@ impl Unit<'_> {
         let record = if let Type::Record { key, .. } = &base.ty { self.symbols.records.get(key) } else { None };
         match record.and_then(|record| Some((record.union, record.fields.iter().find(|field| field.0 == *name)?))) {
             Some((false, (_, ty))) => Ok(Term::new(Form::Field(name.clone()), vec![base], ty.clone(), span)),
-            Some(_) => Err(self.refuse(span.start, format!("`{name}` belongs to a union, whose members overlap"), "point to the member before the region")),
-            None => Err(self.refuse(span.start, format!("`{name}` is not a field of a known, non-volatile struct"), "point to the field before the region")),
+            Some(_) => Err(self.refuse(
+                span.start,
+                format!("`{name}` belongs to a union, whose members overlap"),
+                "point to the member before the region",
+            )),
+            None => Err(self.refuse(
+                span.start,
+                format!("`{name}` is not a field of a known, non-volatile struct"),
+                "point to the field before the region",
+            )),
         }
     }
 

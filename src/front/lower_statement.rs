@@ -35,7 +35,11 @@ impl Unit<'_> {
     }
 
     pub fn too_many_statements(&self, offset: usize) -> crate::diagnostic::Error {
-        self.refuse(offset, format!("the region has more than {STATEMENT_LIMIT} statements"), "split it into several regions")
+        self.refuse(
+            offset,
+            format!("the region has more than {STATEMENT_LIMIT} statements"),
+            "split it into several regions",
+        )
     }
 
     fn statement(&mut self, statement: &Node<Statement>) -> Result<Vec<Stmt>> {
@@ -48,13 +52,16 @@ impl Unit<'_> {
             Statement::Continue => return Ok(vec![Stmt::Continue]),
             Statement::If(found) => {
                 let (test, then) = (self.term(&found.node.condition)?, self.statement(&found.node.then_statement)?);
-                let otherwise = found.node.else_statement.as_ref().map_or(Ok(Vec::new()), |branch| self.statement(branch))?;
+                let otherwise =
+                    found.node.else_statement.as_ref().map_or(Ok(Vec::new()), |branch| self.statement(branch))?;
                 return Ok(vec![Stmt::If(test, then, otherwise)]);
             }
             Statement::Labeled(found) if matches!(found.node.label.node, Label::Identifier(_)) => {
                 return self.statement(&found.node.statement);
             }
-            Statement::While(_) => ("a `while` loop", "write a `for` loop with a counter, or mark only the loops inside it"),
+            Statement::While(_) => {
+                ("a `while` loop", "write a `for` loop with a counter, or mark only the loops inside it")
+            }
             Statement::DoWhile(found) if self.symbols.excerpt(&found.node.expression) == "0" => {
                 let body = self.statement(&found.node.statement)?;
                 if !body.iter().any(continues) {
@@ -62,10 +69,14 @@ impl Unit<'_> {
                 }
                 ("`continue` inside `do`", "use `if` and `else`")
             }
-            Statement::DoWhile(_) => ("a `do ... while` loop", "write a `for` loop with a counter, or mark only the loops inside it"),
+            Statement::DoWhile(_) => {
+                ("a `do ... while` loop", "write a `for` loop with a counter, or mark only the loops inside it")
+            }
             Statement::Switch(_) | Statement::Labeled(_) => ("a `switch`", "write it with `if` and `else`"),
             Statement::Goto(_) => ("a `goto`", "use `if` and `else`, or `continue`"),
-            Statement::Break => ("a `break`", "put the condition in the loop's test, or set a flag and test it with `if`"),
+            Statement::Break => {
+                ("a `break`", "put the condition in the loop's test, or set a flag and test it with `if`")
+            }
             Statement::Return(_) => ("a `return`", "set a flag, and return after the region"),
             Statement::Asm(_) => ("inline assembly", "move it out of the region"),
         };
@@ -75,9 +86,17 @@ impl Unit<'_> {
     /// An expression statement. Each side of a comma is a statement of its own.
     fn effects(&mut self, expression: &Node<Expression>) -> Result<Vec<Stmt>> {
         match &expression.node {
-            Expression::Comma(parts) => Ok(parts.iter().map(|part| self.effects(part)).collect::<Result<Vec<_>>>()?.concat()),
-            Expression::Cast(cast) if self.symbols.excerpt(&cast.node.type_name) == "void" => self.effects(&cast.node.expression),
-            _ => Ok(Some(self.term(expression)?).filter(|term| term.any(&|term| term.target().is_some())).map(Stmt::Expr).into_iter().collect()),
+            Expression::Comma(parts) => {
+                Ok(parts.iter().map(|part| self.effects(part)).collect::<Result<Vec<_>>>()?.concat())
+            }
+            Expression::Cast(cast) if self.symbols.excerpt(&cast.node.type_name) == "void" => {
+                self.effects(&cast.node.expression)
+            }
+            _ => Ok(Some(self.term(expression)?)
+                .filter(|term| term.any(&|term| term.target().is_some()))
+                .map(Stmt::Expr)
+                .into_iter()
+                .collect()),
         }
     }
 
@@ -120,14 +139,26 @@ impl Unit<'_> {
         let mut list = Vec::new();
         for (variable, item) in variables.into_iter().zip(&declaration.node.declarators) {
             let Some(variable) = variable.filter(|&variable| self.variable(variable).storage == Storage::Region) else {
-                return Err(self.refuse(span.start, "a static, extern, type or function declaration inside the region", move_out));
+                return Err(self.refuse(
+                    span.start,
+                    "a static, extern, type or function declaration inside the region",
+                    move_out,
+                ));
             };
             let ty = self.variable(variable).ty.clone();
             if let Type::Volatile(_) = ty.innermost() {
-                return Err(self.refuse(span.start, "a volatile variable, whose accesses cannot move", "drop the qualifier"));
+                return Err(self.refuse(
+                    span.start,
+                    "a volatile variable, whose accesses cannot move",
+                    "drop the qualifier",
+                ));
             }
             if !matches!(ty, Type::Pointer { .. }) && (ty.innermost().scalar().is_none() || !has_constant_size(&ty)) {
-                return Err(self.refuse(span.start, "a local that is not a number or an array of constant size", move_out));
+                return Err(self.refuse(
+                    span.start,
+                    "a local that is not a number or an array of constant size",
+                    move_out,
+                ));
             }
             let own = Term::new(Form::Variable(variable), Vec::new(), ty, &self.span(item));
             if let Some(initializer) = &item.node.initializer {
@@ -138,13 +169,19 @@ impl Unit<'_> {
     }
 
     fn initialise(&mut self, variable: VariableId, own: Term, initializer: &Node<Initializer>) -> Result<Vec<Stmt>> {
-        let assign = |target: Term, value| Stmt::Expr(Term { form: Form::Infix("="), operands: vec![target.clone(), value], ..target });
+        let assign = |target: Term, value| {
+            Stmt::Expr(Term { form: Form::Infix("="), operands: vec![target.clone(), value], ..target })
+        };
         let span = own.span.clone();
         match (&own.ty, &initializer.node) {
             (Type::Pointer { .. }, Initializer::Expression(value)) => {
                 let value = self.term(value)?;
                 if value.ty.element() != own.ty.element() {
-                    return Err(self.refuse(span.start, "a pointer that changes the element type", "move the declaration above the region"));
+                    return Err(self.refuse(
+                        span.start,
+                        "a pointer that changes the element type",
+                        "move the declaration above the region",
+                    ));
                 }
                 Ok(vec![Stmt::Alias(variable, value)])
             }
@@ -154,12 +191,22 @@ impl Unit<'_> {
             {
                 let length = if length.is_empty() { Some(items.len()) } else { length.parse().ok() };
                 let Some(length) = length.filter(|&length| length <= STATEMENT_LIMIT) else {
-                    return Err(self.refuse(span.start, "an initialiser for an array of symbolic or large size", "fill the array with a loop"));
+                    return Err(self.refuse(
+                        span.start,
+                        "an initialiser for an array of symbolic or large size",
+                        "fill the array with a loop",
+                    ));
                 };
-                self.symbols.variables[variable.0].ty = Type::Array(element.clone(), Length::Constant(length.to_string()));
+                self.symbols.variables[variable.0].ty =
+                    Type::Array(element.clone(), Length::Constant(length.to_string()));
                 let mut list = Vec::new();
                 for at in 0..length {
-                    let target = Term::new(Form::Index, vec![own.clone(), Term::integer(at as i64, &span)], (**element).clone(), &span);
+                    let target = Term::new(
+                        Form::Index,
+                        vec![own.clone(), Term::integer(at as i64, &span)],
+                        (**element).clone(),
+                        &span,
+                    );
                     match items.get(at) {
                         Some(item) => list.extend(self.initialise(variable, target, &item.node.initializer)?),
                         None => list.push(assign(target, Term::integer(0, &span))),
@@ -167,7 +214,11 @@ impl Unit<'_> {
                 }
                 Ok(list)
             }
-            _ => Err(self.refuse(span.start, "this form of initialiser is not modelled", "assign the elements, or move the declaration above the region")),
+            _ => Err(self.refuse(
+                span.start,
+                "this form of initialiser is not modelled",
+                "assign the elements, or move the declaration above the region",
+            )),
         }
     }
 }

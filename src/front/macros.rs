@@ -18,7 +18,10 @@ impl Macro {
     pub fn read(text: &str) -> (String, Macro) {
         let (name, rest) = text.split_at(text.find([' ', '(']).unwrap_or(text.len()));
         let (parameters, body) = match rest.strip_prefix('(').and_then(|rest| rest.split_once(')')) {
-            Some((list, body)) => (Some(list.split(',').map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect()), body),
+            Some((list, body)) => (
+                Some(list.split(',').map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect()),
+                body,
+            ),
             None => (None, rest),
         };
         (name.to_owned(), Macro { parameters, body: body.trim().to_owned() })
@@ -103,7 +106,9 @@ impl Macros {
         let parameters = found.parameters.as_ref()?;
         let body: String = found.body.split_whitespace().collect();
         if let Some(function) = body.strip_suffix(&format!("({})", parameters.join(","))) {
-            return libm::result(function).filter(|ty| !ty.is_integer() && !self.0.contains_key(function)).map(Kept::Function);
+            return libm::result(function)
+                .filter(|ty| !ty.is_integer() && !self.0.contains_key(function))
+                .map(Kept::Function);
         }
         let ty = match body.trim_matches(['(', ')']).strip_prefix(parameters.first()?.as_str())? {
             "" => Scalar::Double,
@@ -136,7 +141,8 @@ impl Macros {
         let tested: Vec<_> = region.iter().flat_map(Token::words).collect();
         let tested = self.reachable(lex::names(&tested), |_| false);
         let classify = |name: &str| {
-            let kept = self.classify_object(name).or_else(|| self.classify_function(name, region, nested.contains(name)));
+            let kept =
+                self.classify_object(name).or_else(|| self.classify_function(name, region, nested.contains(name)));
             kept.filter(|_| !tested.contains(name))
         };
         let used = self.reachable(lex::names(region), |name| classify(name).is_some());

@@ -72,10 +72,14 @@ pub fn read(path: &Path, request: &Request) -> Result<Program> {
     }
     Err(match (&request.function, skipped.into_iter().next()) {
         (_, Some(reason)) => reason,
-        (Some(name), None) => Error::refused(format!("`{name}` has no loops")).remedy("name the function that holds the loop nest"),
+        (Some(name), None) => {
+            Error::refused(format!("`{name}` has no loops")).remedy("name the function that holds the loop nest")
+        }
         (None, None) if marked.is_empty() => Error::refused(format!("{} has no region", source.name()))
             .remedy("put #pragma scop before the loop nest and #pragma endscop after it, or pass --function NAME"),
-        (None, None) => Error::refused("#if leaves out every region").at(source.place(marked[0].replaced.start)).remedy("pass the same -D options as your build does"),
+        (None, None) => Error::refused("#if leaves out every region")
+            .at(source.place(marked[0].replaced.start))
+            .remedy("pass the same -D options as your build does"),
     })
 }
 
@@ -83,7 +87,11 @@ pub fn read(path: &Path, request: &Request) -> Result<Program> {
 pub fn defines_main(path: &Path) -> Result<bool> {
     let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, cause))?;
     let tokens = lex::tokens(&bytes);
-    let defines = |at: usize| tokens[at].is("main") && tokens[at + 1].is("(") && tokens.get(lex::closing(&tokens, at + 1) + 1).is_some_and(|next| next.is("{"));
+    let defines = |at: usize| {
+        tokens[at].is("main")
+            && tokens[at + 1].is("(")
+            && tokens.get(lex::closing(&tokens, at + 1) + 1).is_some_and(|next| next.is("{"))
+    };
     Ok((0..tokens.len().saturating_sub(1)).any(defines))
 }
 

@@ -11,7 +11,9 @@ use crate::scop::{Access, ArrayId, Fact, Scop, Type};
 fn rows(access: &Access, count: usize) -> Option<Set> {
     let mut pieces = Vec::new();
     for case in &access.cases {
-        let name = |piece: Polyhedron, (at, subscript): (usize, &Option<Quasi>)| Some(piece.with_equality(subscript.clone()? - Var::Temporary(at)));
+        let name = |piece: Polyhedron, (at, subscript): (usize, &Option<Quasi>)| {
+            Some(piece.with_equality(subscript.clone()? - Var::Temporary(at)))
+        };
         pieces.push(case.subscripts[..count].iter().enumerate().try_fold(case.domain.clone(), name)?);
     }
     Some(Set::of(&pieces).without(|var| matches!(var, Var::Counter(_))))
@@ -28,7 +30,8 @@ fn is_bounded(scop: &Scop, id: ArrayId) -> Result<bool> {
     for (statement, access) in scop.accesses_to(id) {
         if access.cases.iter().any(|case| case.subscripts[..own.end].contains(&None)) {
             let references = statement.body.references();
-            let reference = references.iter().find(|reference| std::ptr::eq(&statement.accesses[reference.access], access));
+            let reference =
+                references.iter().find(|reference| std::ptr::eq(&statement.accesses[reference.access], access));
             if loads_pointers || !reference.is_some_and(|reference| scop.is_predictable(access, reference)) {
                 return Ok(false);
             }
@@ -46,12 +49,20 @@ pub fn entangle(scop: &mut Scop, roots: &[&Variable]) -> Result<()> {
         scop.arrays[id.0].unbounded = !is_bounded(scop, id)?;
     }
     let restricted = |id: ArrayId| {
-        roots[id.0].storage == Storage::Parameter && matches!(roots[id.0].ty, Type::Pointer { restrict: true, .. }) && scop[id].last_pointer() == Some(0)
+        roots[id.0].storage == Storage::Parameter
+            && matches!(roots[id.0].ty, Type::Pointer { restrict: true, .. })
+            && scop[id].last_pointer() == Some(0)
     };
-    let direct = |id: ArrayId| scop[id].last_pointer().is_none() || (roots[id.0].storage == Storage::Parameter && scop[id].last_pointer() == Some(0));
+    let direct = |id: ArrayId| {
+        scop[id].last_pointer().is_none()
+            || (roots[id.0].storage == Storage::Parameter && scop[id].last_pointer() == Some(0))
+    };
     let (mut entangled, mut facts) = (Vec::new(), Vec::new());
-    for (a, b) in scop.array_ids().flat_map(|a| scop.array_ids().map(move |b| (a, b))).filter(|pair| scop[pair.0].unbounded) {
-        let one_block = scop[a].path[..scop[a].last_pointer().unwrap_or(0)].iter().all(|step| step.strides().is_empty());
+    for (a, b) in
+        scop.array_ids().flat_map(|a| scop.array_ids().map(move |b| (a, b))).filter(|pair| scop[pair.0].unbounded)
+    {
+        let one_block =
+            scop[a].path[..scop[a].last_pointer().unwrap_or(0)].iter().all(|step| step.strides().is_empty());
         let apart = scop[b].is_private()
             || (scop[a].is_sibling(&scop[b]) && (a != b || one_block))
             || (restricted(a) && direct(b))
@@ -63,10 +74,21 @@ pub fn entangle(scop: &mut Scop, roots: &[&Variable]) -> Result<()> {
             facts.extend([a, b].map(|id| Fact::HasType(scop[id].first(scop[id].path.len()), scop[id].element)));
             continue;
         }
-        let outside_the_loops = |id: ArrayId| scop.entry.iter().chain(&scop.epilogue).find(|statement| statement.accesses.iter().any(|access| access.array == id));
+        let outside_the_loops = |id: ArrayId| {
+            scop.entry
+                .iter()
+                .chain(&scop.epilogue)
+                .find(|statement| statement.accesses.iter().any(|access| access.array == id))
+        };
         if let Some(statement) = outside_the_loops(b).or(outside_the_loops(a)) {
-            let message = format!("`{}` is accessed at places that depend on data, and might overlap `{}`", scop[a].label(), scop[b].label());
-            return Err(Error::refused(message).at(statement.place.clone()).remedy("declare the pointer `restrict`, or copy sizes and counters to local variables"));
+            let message = format!(
+                "`{}` is accessed at places that depend on data, and might overlap `{}`",
+                scop[a].label(),
+                scop[b].label()
+            );
+            return Err(Error::refused(message)
+                .at(statement.place.clone())
+                .remedy("declare the pointer `restrict`, or copy sizes and counters to local variables"));
         }
         entangled.push((a, b));
     }

@@ -24,10 +24,17 @@ impl Walker<'_, '_> {
             Form::Variable(variable) if self.is_steady(term) && term.ty.integer().is_some() => {
                 let variable = self.unit.variable(*variable);
                 let changes = |four: &[Token]| {
-                    let assigned = four[2].is("=") != four[3].is("=") || (matches!(four[2].text(), "+" | "-") && four[2].bytes == four[3].bytes);
-                    four[1].is(&variable.name) && !variable.span.contains(&four[1].start) && (assigned || four[0].is("&"))
+                    let assigned = four[2].is("=") != four[3].is("=")
+                        || (matches!(four[2].text(), "+" | "-") && four[2].bytes == four[3].bytes);
+                    four[1].is(&variable.name)
+                        && !variable.span.contains(&four[1].start)
+                        && (assigned || four[0].is("&"))
                 };
-                let value = variable.initial.as_ref()?.1.filter(|_| variable.constant || !self.unit.chunks.tokens.windows(4).any(changes))?;
+                let value = variable
+                    .initial
+                    .as_ref()?
+                    .1
+                    .filter(|_| variable.constant || !self.unit.chunks.tokens.windows(4).any(changes))?;
                 Some((variable.name.clone(), value))
             }
             _ => None,
@@ -36,7 +43,12 @@ impl Walker<'_, '_> {
 
     /// A parameter that is 1 where the term is true, and otherwise 0.
     pub fn truth_parameter(&mut self, term: &Term) -> Option<Quasi> {
-        let negate = |term: Term| Term { form: Form::Prefix("!"), ty: Type::Scalar(Scalar::Int), span: term.span.clone(), operands: vec![term] };
+        let negate = |term: Term| Term {
+            form: Form::Prefix("!"),
+            ty: Type::Scalar(Scalar::Int),
+            span: term.span.clone(),
+            operands: vec![term],
+        };
         let is_truth = matches!(term.form, Form::Infix("<" | ">" | "<=" | ">=" | "==" | "!=" | "&&" | "||"));
         self.parameter(&if is_truth { term.clone() } else { negate(negate(term.clone())) })
     }
@@ -46,7 +58,11 @@ impl Walker<'_, '_> {
         let ty = term.ty.integer().filter(|_| self.is_steady(term))?;
         let text = term.text(&self.unit.symbols.variables)?;
         let is_macro = |name: &str| matches!(self.unit.kept.get(name), Some(Kept::Constant(_)));
-        self.facts.insert(if is_macro(&text) { Fact::Constant(text.clone(), ty) } else { Fact::HasType(text.clone(), ty) });
+        self.facts.insert(if is_macro(&text) {
+            Fact::Constant(text.clone(), ty)
+        } else {
+            Fact::HasType(text.clone(), ty)
+        });
         if let Some(&value) = self.pinned.get(&text) {
             self.facts.insert(Fact::Equals(text, value));
             self.note_reads(term, &Set::universe())?;
@@ -56,7 +72,8 @@ impl Walker<'_, '_> {
         let harmless = term.operands.is_empty();
         let needed = if harmless { Set::universe() } else { self.here.parameters() };
         let serves = |known: &Known| {
-            matches!(&known.parameter.value, Value::Source { text: own, .. } if *own == text) && needed.is_subset(&known.evaluated).unwrap_or(false)
+            matches!(&known.parameter.value, Value::Source { text: own, .. } if *own == text)
+                && needed.is_subset(&known.evaluated).unwrap_or(false)
         };
         if let Some(index) = self.parameters.iter().position(serves) {
             return Some(Var::Parameter(index).into());
@@ -70,7 +87,8 @@ impl Walker<'_, '_> {
     }
 
     pub fn add_parameter(&mut self, text: &str, value: Value, ty: Scalar, evaluated: Set) -> Option<Quasi> {
-        let words: Vec<_> = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+        let words: Vec<_> =
+            text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
         let mut name = words.join("_");
         if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') || name.len() > 40 {
             name = "value".into();
@@ -88,15 +106,25 @@ impl Walker<'_, '_> {
     /// Records the memory that a term reads on entry, so that the guard keeps writes away from it.
     pub fn note_reads(&mut self, term: &Term, domain: &Set) -> Option<()> {
         let mut objects = Vec::new();
-        term.each(&mut |inner| objects.extend(Some(inner).filter(|inner| inner.is_object() && inner.ty.scalar().is_some())));
+        term.each(&mut |inner| {
+            objects.extend(Some(inner).filter(|inner| inner.is_object() && inner.ty.scalar().is_some()))
+        });
         for object in objects {
-            let saved = (std::mem::take(&mut self.touches), std::mem::replace(&mut self.here, domain.clone()), self.uncertain);
+            let saved =
+                (std::mem::take(&mut self.touches), std::mem::replace(&mut self.here, domain.clone()), self.uncertain);
             self.uncertain = false;
             let read = self.expr(object);
             let touches = std::mem::replace(&mut self.touches, saved.0);
             (self.here, self.uncertain) = (saved.1, saved.2);
             let body = Body::Expr(read.ok()?);
-            self.entry.push(Draft { offset: term.span.start, loops: Vec::new(), domain: domain.clone(), body, touches, defines: None });
+            self.entry.push(Draft {
+                offset: term.span.start,
+                loops: Vec::new(),
+                domain: domain.clone(),
+                body,
+                touches,
+                defines: None,
+            });
         }
         Some(())
     }

@@ -14,7 +14,8 @@ pub const NESTING_LIMIT: i32 = 200;
 pub const STATEMENT_TOKEN_LIMIT: usize = 20_000;
 
 /// Types that compilers have built in and lang-c lacks.
-const BUILT_IN_TYPES: [&str; 7] = ["__int128", "__int128_t", "__uint128_t", "__float128", "__bf16", "__fp16", "__auto_type"];
+const BUILT_IN_TYPES: [&str; 7] =
+    ["__int128", "__int128_t", "__uint128_t", "__float128", "__bf16", "__fp16", "__auto_type"];
 /// Built-in functions that take a type as an argument.
 const TYPE_FUNCTIONS: [&str; 2] = ["__builtin_types_compatible_p", "__builtin_convertvector"];
 
@@ -78,7 +79,9 @@ pub fn parse(code: &str, tokens: &[Token], suffix: &str, is_type: &dyn Fn(&str) 
     }
     text.extend(body.into_iter().map(|byte| if byte.is_ascii() { byte as char } else { '_' }));
     match parse_preprocessed(&Config::with_clang(), text + suffix) {
-        Ok(mut parsed) => parsed.unit.0.pop().map(|last| Parsed { declaration: last.node, shift }).ok_or(Failure::Syntax(start)),
+        Ok(mut parsed) => {
+            parsed.unit.0.pop().map(|last| Parsed { declaration: last.node, shift }).ok_or(Failure::Syntax(start))
+        }
         Err(error) => Err(Failure::Syntax(error.offset.saturating_add_signed(shift.0).clamp(start, end))),
     }
 }

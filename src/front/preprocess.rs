@@ -37,7 +37,10 @@ pub struct Text<'a> {
 }
 
 pub fn is_conditional(token: &Token) -> bool {
-    token.words().first().is_some_and(|word| matches!(word.text(), "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif"))
+    token
+        .words()
+        .first()
+        .is_some_and(|word| matches!(word.text(), "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif"))
 }
 
 /// Markers around each region and after each of its `#if` lines. `kept` macros stay unexpanded.
@@ -58,24 +61,42 @@ fn patches(source: &Source, marked: &[Marked], kept: &HashMap<usize, Vec<String>
 }
 
 impl<'a> Text<'a> {
-    pub fn new(source: &'a Source, marked: &[Marked], kept: &HashMap<usize, Vec<String>>, compiler: &Compiler) -> Result<Text<'a>> {
+    pub fn new(
+        source: &'a Source,
+        marked: &[Marked],
+        kept: &HashMap<usize, Vec<String>>,
+        compiler: &Compiler,
+    ) -> Result<Text<'a>> {
         let folder = tempfile::tempdir().map_err(|cause| Error::unwritable(&std::env::temp_dir(), cause))?;
         let copy = folder.path().join("polyseek-input.c");
-        std::fs::write(&copy, source.patched(&patches(source, marked, kept))).map_err(|cause| Error::unwritable(&copy, cause))?;
+        std::fs::write(&copy, source.patched(&patches(source, marked, kept)))
+            .map_err(|cause| Error::unwritable(&copy, cause))?;
         let mut command = compiler.for_copy_of(source);
-        let output = compiler.run(command.args(["-E", "-dD", "-w"]).arg(&copy), &format!("preprocess {}", source.name()));
+        let output =
+            compiler.run(command.args(["-E", "-dD", "-w"]).arg(&copy), &format!("preprocess {}", source.name()));
         let output = output.map_err(|error| {
-            if error.remedy.is_some() { error } else { error.remedy("pass the same -I and -D options as your build does") }
+            if error.remedy.is_some() {
+                error
+            } else {
+                error.remedy("pass the same -I and -D options as your build does")
+            }
         })?;
         if output.len() > OUTPUT_LIMIT {
-            let error = Error::refused(format!("{} is over {} MB after preprocessing", source.name(), OUTPUT_LIMIT >> 20));
+            let error =
+                Error::refused(format!("{} is over {} MB after preprocessing", source.name(), OUTPUT_LIMIT >> 20));
             return Err(error.remedy("move the function into a file of its own"));
         }
         Ok(Text::read(source, &String::from_utf8_lossy(&output)))
     }
 
     fn read(source: &'a Source, output: &str) -> Text<'a> {
-        let mut text = Text { source, code: String::new(), origins: Vec::new(), regions: Vec::new(), macro_names: BTreeSet::new() };
+        let mut text = Text {
+            source,
+            code: String::new(),
+            origins: Vec::new(),
+            regions: Vec::new(),
+            macro_names: BTreeSet::new(),
+        };
         let (mut macros, mut inside) = (Macros::default(), false);
         // Pragmas that no code has followed yet.
         let mut pending = Vec::new();
@@ -100,7 +121,13 @@ impl<'a> Text<'a> {
                 ("undef", _, None) => _ = macros.0.remove(name),
                 ("pragma", "polyseek_begin", _) => {
                     let (index, pragmas) = (argument.parse().unwrap_or(0), std::mem::take(&mut pending));
-                    text.regions.push(Active { index, span: end..end, macros: macros.clone(), pragmas, branches: Vec::new() });
+                    text.regions.push(Active {
+                        index,
+                        span: end..end,
+                        macros: macros.clone(),
+                        pragmas,
+                        branches: Vec::new(),
+                    });
                     inside = true;
                 }
                 ("pragma", "polyseek_end", Some(region)) => (region.span.end, inside) = (start, false),
@@ -121,13 +148,19 @@ impl<'a> Text<'a> {
     }
 
     fn with_file<T>(&self, file: &str, look: impl FnOnce(&[u8]) -> T) -> T {
-        if file == self.source.name() { look(&self.source.bytes) } else { look(&std::fs::read(file).unwrap_or_default()) }
+        if file == self.source.name() {
+            look(&self.source.bytes)
+        } else {
+            look(&std::fs::read(file).unwrap_or_default())
+        }
     }
 
     /// The lines of the user's file that `span` came from.
     pub fn raw_lines(&self, span: &Range<usize>) -> String {
         let ((file, first), (_, last)) = (self.origin(span.start), self.origin(span.end));
-        self.with_file(file, |bytes| String::from_utf8_lossy(&bytes[line_span(bytes, first, last.max(first))]).into_owned())
+        self.with_file(file, |bytes| {
+            String::from_utf8_lossy(&bytes[line_span(bytes, first, last.max(first))]).into_owned()
+        })
     }
 
     /// The offset in its file of the token at `offset`, or of the macro that produced it.
@@ -171,7 +204,9 @@ fn unquote(marker: &str) -> String {
     let (mut name, mut rest) = (Vec::new(), quoted.as_bytes());
     while let [byte, after @ ..] = rest {
         let (byte, after) = match (byte, after) {
-            (b'\\', [a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..]) => ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), after),
+            (b'\\', [a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..]) => {
+                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), after)
+            }
             (b'\\', [b'n', after @ ..]) => (b'\n', after),
             (b'\\', [escaped, after @ ..]) => (*escaped, after),
             _ => (*byte, after),

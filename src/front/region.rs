@@ -7,6 +7,7 @@ use std::sync::Arc;
 use lang_c::ast::BlockItem;
 use lang_c::span::Node;
 
+use super::Request;
 use super::chunks::{Chunks, declared_names};
 use super::finish::Site;
 use super::lex::{self, Class};
@@ -17,7 +18,6 @@ use super::source::{Marked, Source};
 use super::symbols::Symbols;
 use super::unit::Unit;
 use super::walk::Walker;
-use super::Request;
 use crate::diagnostic::{Error, Result};
 use crate::scop::Scop;
 
@@ -38,7 +38,11 @@ pub fn analyse(source: &Source, marked: &[Marked], request: &Request) -> Result<
     let first = Text::new(source, marked, &HashMap::new(), &request.compiler)?;
     let kept: Vec<_> = first.regions.iter().map(|active| active.macros.keep(&raw(active.index))).collect();
     let names = first.regions.iter().zip(&kept).map(|(active, kept)| (active.index, kept.keys().cloned().collect()));
-    let second = if kept.iter().all(BTreeMap::is_empty) { None } else { Some(Text::new(source, marked, &names.collect(), &request.compiler)?) };
+    let second = if kept.iter().all(BTreeMap::is_empty) {
+        None
+    } else {
+        Some(Text::new(source, marked, &names.collect(), &request.compiler)?)
+    };
     let text = second.as_ref().unwrap_or(&first);
     let chunks = Chunks::new(&text.code);
 
@@ -75,7 +79,11 @@ pub fn unit<'a>(
     active: &Active,
     request: &'a Request,
 ) -> Result<Unit<'a>> {
-    let outside = || Error::refused("the region is outside any function").at(text.place(active.span.start)).remedy("put both pragmas inside a function's body");
+    let outside = || {
+        Error::refused("the region is outside any function")
+            .at(text.place(active.span.start))
+            .remedy("put both pragmas inside a function's body")
+    };
     let mut unit = Unit {
         text,
         chunks,
@@ -103,7 +111,8 @@ fn analyse_one(mut unit: Unit, site: &Site) -> Result<Outcome> {
     }
     let region = unit.block(&items)?;
     if region.iter().any(continues) {
-        let at = unit.chunks.within(span).iter().find(|token| token.is("continue")).map_or(span.start, |token| token.start);
+        let at =
+            unit.chunks.within(span).iter().find(|token| token.is("continue")).map_or(span.start, |token| token.start);
         return Err(unit.refuse(at, "a `continue` leaves the region", "mark the loop that it belongs to as well"));
     }
     // A name that turns out to be needed as a constant is one from the start of the next walk.
@@ -121,7 +130,8 @@ fn analyse_one(mut unit: Unit, site: &Site) -> Result<Outcome> {
 /// The bytes of the user's file that whole statements of the preprocessed text came from.
 pub fn raw_span(text: &Text, source: &Source, span: &Range<usize>) -> Option<Range<usize>> {
     let ((file, start), (_, last)) = (text.raw_offset(span.start), text.raw_offset(span.end.checked_sub(1)?));
-    let whole = file == source.name() && start < last && source.bytes.get(last) == text.code.as_bytes().get(span.end - 1);
+    let whole =
+        file == source.name() && start < last && source.bytes.get(last) == text.code.as_bytes().get(span.end - 1);
     whole.then_some(start..last + 1)
 }
 
@@ -129,10 +139,15 @@ fn parts_between_declarations(unit: &Unit, site: &Site, items: &[Node<BlockItem>
     let is_declaration = |item: &Node<BlockItem>| matches!(item.node, BlockItem::Declaration(_));
     let after = unit.chunks.within(&(site.active.span.end..unit.chunks.span(unit.function).end));
     let used_later = |item: &&Node<BlockItem>| {
-        is_declaration(item) && declared_names(unit.chunks.within(&unit.span(item))).iter().any(|name| after.iter().any(|token| token.is(name)))
+        is_declaration(item)
+            && declared_names(unit.chunks.within(&unit.span(item)))
+                .iter()
+                .any(|name| after.iter().any(|token| token.is(name)))
     };
     let Some(escaping) = items.iter().find(used_later) else { return Ok(None) };
-    let refusal = || unit.refuse(unit.span(escaping).start, "this declaration is used after the region", "move it above the region");
+    let refusal = || {
+        unit.refuse(unit.span(escaping).start, "this declaration is used after the region", "move it above the region")
+    };
     let mut parts = Vec::new();
     for run in items.split(is_declaration) {
         let (Some(first), Some(last)) = (run.first(), run.last()) else { continue };
@@ -148,12 +163,20 @@ fn parts_between_declarations(unit: &Unit, site: &Site, items: &[Node<BlockItem>
 /// A region may hold complete `#if` groups and pragmas, but nothing that defines or includes.
 fn check_directives(source: &Source, marked: &Marked) -> Result<()> {
     let mut open = Vec::new();
-    let refuse = |at: usize, message: &str| Error::refused(message).at(source.place(marked.original.start + at)).remedy("move the directive, or the pragma, so that the region does not hold it");
-    for token in lex::tokens(&source.bytes[marked.original.clone()]).iter().filter(|token| token.class == Class::Directive) {
+    let refuse = |at: usize, message: &str| {
+        Error::refused(message)
+            .at(source.place(marked.original.start + at))
+            .remedy("move the directive, or the pragma, so that the region does not hold it")
+    };
+    for token in
+        lex::tokens(&source.bytes[marked.original.clone()]).iter().filter(|token| token.class == Class::Directive)
+    {
         match token.words().first().map_or("pragma", lex::Token::text) {
             "pragma" => {}
             "if" | "ifdef" | "ifndef" => open.push(token.start),
-            _ if !is_conditional(token) => return Err(refuse(token.start, "this directive cannot be part of a region")),
+            _ if !is_conditional(token) => {
+                return Err(refuse(token.start, "this directive cannot be part of a region"));
+            }
             _ if open.is_empty() => return Err(refuse(token.start, "this directive's #if is outside the region")),
             "endif" => _ = open.pop(),
             _ => {}
@@ -167,10 +190,18 @@ fn check_pragmas(text: &Text, active: &Active) -> Result<()> {
     let hints = ["GCC ivdep", "GCC unroll", "clang loop", "omp simd", "unroll", "nounroll", "ivdep", "vector", "simd"];
     for (offset, pragma) in &active.pragmas {
         let is_hint = hints.iter().any(|hint| pragma.starts_with(hint));
-        let governs = is_hint || (pragma.starts_with("omp") && pragma.split_whitespace().any(|word| word == "for" || word.contains("loop"))) || pragma.starts_with("acc");
-        let harmless = if active.span.contains(offset) { is_hint || pragma.contains("_macro") || pragma.starts_with("GCC diagnostic") } else { !governs };
+        let governs = is_hint
+            || (pragma.starts_with("omp")
+                && pragma.split_whitespace().any(|word| word == "for" || word.contains("loop")))
+            || pragma.starts_with("acc");
+        let harmless = if active.span.contains(offset) {
+            is_hint || pragma.contains("_macro") || pragma.starts_with("GCC diagnostic")
+        } else {
+            !governs
+        };
         if !harmless {
-            let error = Error::refused(format!("`#pragma {pragma}` governs loops of the region")).at(text.place(*offset));
+            let error =
+                Error::refused(format!("`#pragma {pragma}` governs loops of the region")).at(text.place(*offset));
             return Err(error.remedy("remove it; `tune --threads N` adds OpenMP where it is legal"));
         }
     }

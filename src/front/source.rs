@@ -61,7 +61,9 @@ impl Source {
     /// The text between each `#pragma scop` and its `#pragma endscop`.
     pub fn marked(&self) -> Result<Vec<Marked>> {
         let refuse = |message: &str, token: &Token| {
-            Error::refused(message).at(self.place(token.start)).remedy("put one #pragma endscop after each #pragma scop")
+            Error::refused(message)
+                .at(self.place(token.start))
+                .remedy("put one #pragma endscop after each #pragma scop")
         };
         let mut regions = Vec::new();
         let mut open: Option<Token> = None;
@@ -85,8 +87,11 @@ impl Source {
     /// A copy for the compiler that reports this file's name and lines, with each range replaced by
     /// whole lines. The ranges are in order.
     pub fn patched(&self, patches: &[(Range<usize>, String)]) -> Vec<u8> {
-        let escape = |byte: u8| if b"\"\\".contains(&byte) || byte < b' ' { format!("\\{byte:03o}").into_bytes() } else { vec![byte] };
-        let mut copy = [&b"#line 1 \""[..], &self.name().bytes().flat_map(escape).collect::<Vec<_>>(), b"\"\n"].concat();
+        let escape = |byte: u8| {
+            if b"\"\\".contains(&byte) || byte < b' ' { format!("\\{byte:03o}").into_bytes() } else { vec![byte] }
+        };
+        let mut copy =
+            [&b"#line 1 \""[..], &self.name().bytes().flat_map(escape).collect::<Vec<_>>(), b"\"\n"].concat();
         let mut from = if self.bytes.starts_with(lex::BYTE_ORDER_MARK) { lex::BYTE_ORDER_MARK.len() } else { 0 };
         let mut line = 1;
         for (range, lines) in patches {

@@ -113,7 +113,8 @@ fn alters_type(extension: &Node<Extension>) -> bool {
 }
 
 fn qualified(ty: Type, qualifiers: &[&TypeQualifier]) -> Type {
-    let volatile = qualifiers.iter().any(|qualifier| matches!(qualifier, TypeQualifier::Volatile | TypeQualifier::Atomic));
+    let volatile =
+        qualifiers.iter().any(|qualifier| matches!(qualifier, TypeQualifier::Volatile | TypeQualifier::Atomic));
     if volatile { Type::Volatile(Box::new(ty)) } else { ty }
 }
 
@@ -127,7 +128,13 @@ pub fn declared_name(declarator: &Declarator) -> Option<&str> {
 
 impl<'a> Symbols<'a> {
     pub fn new(text: &'a Text<'a>) -> Symbols<'a> {
-        Symbols { text, shift: Shift::default(), scopes: vec![HashMap::new()], variables: Vec::new(), records: HashMap::new() }
+        Symbols {
+            text,
+            shift: Shift::default(),
+            scopes: vec![HashMap::new()],
+            variables: Vec::new(),
+            records: HashMap::new(),
+        }
     }
 
     pub fn lookup(&self, name: &str) -> Option<&Symbol> {
@@ -148,11 +155,14 @@ impl<'a> Symbols<'a> {
     }
 
     fn mentions_variable(&self, text: &str) -> bool {
-        lex::names(&lex::fragment(text)).any(|name| matches!(self.lookup(name), Some(Symbol::Variable(_) | Symbol::Function(_))))
+        lex::names(&lex::fragment(text))
+            .any(|name| matches!(self.lookup(name), Some(Symbol::Variable(_) | Symbol::Function(_))))
     }
 
     fn value(&self, expression: &Expression) -> Option<i64> {
-        constant::evaluate(expression, &|name| if let Some(Symbol::Constant(_, value)) = self.lookup(name) { *value } else { None })
+        constant::evaluate(expression, &|name| {
+            if let Some(Symbol::Constant(_, value)) = self.lookup(name) { *value } else { None }
+        })
     }
 
     /// Enters a declaration's names. Returns, for each declarator, the variable that it makes.
@@ -162,10 +172,14 @@ impl<'a> Symbols<'a> {
         let start = self.shift.span(declaration.span).start;
         let each = declaration.node.declarators.iter().map(|item| {
             let variable = self.introduce(&specifiers, &base, &item.node.declarator, storage, start)?;
-            if let Some(Initializer::Expression(value)) = item.node.initializer.as_ref().map(|initializer| &initializer.node) {
+            if let Some(Initializer::Expression(value)) =
+                item.node.initializer.as_ref().map(|initializer| &initializer.node)
+            {
                 let text = Some(self.excerpt(value)).filter(|text| !self.mentions_variable(text));
                 self.variables[variable.0].initial = text.map(|text| (text, self.value(&value.node)));
-            } else if let (Some(_), Type::Array(_, length @ Length::Unknown)) = (&item.node.initializer, &mut self.variables[variable.0].ty) {
+            } else if let (Some(_), Type::Array(_, length @ Length::Unknown)) =
+                (&item.node.initializer, &mut self.variables[variable.0].ty)
+            {
                 *length = Length::Constant(String::new());
             }
             Some(variable)
@@ -182,10 +196,23 @@ impl<'a> Symbols<'a> {
     pub fn declare_parameter(&mut self, parameter: &Node<ParameterDeclaration>) -> Option<VariableId> {
         let specifiers = Specifiers::of_declaration(&parameter.node.specifiers);
         let base = self.base(&specifiers);
-        self.introduce(&specifiers, &base, parameter.node.declarator.as_ref()?, Storage::Parameter, self.shift.span(parameter.span).start)
+        self.introduce(
+            &specifiers,
+            &base,
+            parameter.node.declarator.as_ref()?,
+            Storage::Parameter,
+            self.shift.span(parameter.span).start,
+        )
     }
 
-    fn introduce(&mut self, specifiers: &Specifiers, base: &Type, declarator: &Node<Declarator>, storage: Storage, start: usize) -> Option<VariableId> {
+    fn introduce(
+        &mut self,
+        specifiers: &Specifiers,
+        base: &Type,
+        declarator: &Node<Declarator>,
+        storage: Storage,
+        start: usize,
+    ) -> Option<VariableId> {
         let name = declared_name(&declarator.node)?;
         let mut ty = self.derive(base.clone(), &declarator.node);
         if specifiers.extensions.iter().copied().chain(&declarator.node.extensions).any(alters_type) {
@@ -205,9 +232,7 @@ impl<'a> Symbols<'a> {
                 return None;
             }
             Type::Array(element, _) if storage == Storage::Parameter => {
-                let restrict = |derived: &Node<DerivedDeclarator>| {
-                    matches!(&derived.node, DerivedDeclarator::Array(array) if array.node.qualifiers.iter().any(|q| q.node == TypeQualifier::Restrict))
-                };
+                let restrict = |derived: &Node<DerivedDeclarator>| matches!(&derived.node, DerivedDeclarator::Array(array) if array.node.qualifiers.iter().any(|q| q.node == TypeQualifier::Restrict));
                 ty = Type::Pointer { to: element, restrict: declarator.node.derived.iter().any(restrict) };
             }
             _ => {}
@@ -216,7 +241,11 @@ impl<'a> Symbols<'a> {
             name: name.to_owned(),
             constant: specifiers.qualifiers.contains(&&TypeQualifier::Const) && ty.innermost().element().is_none(),
             ty,
-            storage: if has(StorageClassSpecifier::Static) || has(StorageClassSpecifier::Extern) { Storage::Static } else { storage },
+            storage: if has(StorageClassSpecifier::Static) || has(StorageClassSpecifier::Extern) {
+                Storage::Static
+            } else {
+                storage
+            },
             spelling: self.spelling(specifiers),
             span: start..self.shift.span(declarator.span).end,
             initial: None,
@@ -241,7 +270,9 @@ impl<'a> Symbols<'a> {
                 Some(Symbol::Type(ty)) => ty.clone(),
                 _ => opaque,
             },
-            Some((node, TypeSpecifier::Struct(record))) => self.record(&record.node, self.excerpt(node), self.shift.span(node.span).start),
+            Some((node, TypeSpecifier::Struct(record))) => {
+                self.record(&record.node, self.excerpt(node), self.shift.span(node.span).start)
+            }
             Some((_, TypeSpecifier::Enum(enumeration))) => self.enumeration(&enumeration.node),
             Some((_, TypeSpecifier::TypeOf(of))) => match &of.node {
                 TypeOf::Type(name) => self.type_name(&name.node),
@@ -268,12 +299,17 @@ impl<'a> Symbols<'a> {
 
     fn record(&mut self, record: &StructType, text: String, offset: usize) -> Type {
         let union = record.kind.node == StructKind::Union;
-        let spelling = record.identifier.as_ref().map(|tag| format!("{} {}", if union { "union" } else { "struct" }, tag.node.name));
+        let spelling = record
+            .identifier
+            .as_ref()
+            .map(|tag| format!("{} {}", if union { "union" } else { "struct" }, tag.node.name));
         let mut key = spelling.clone().unwrap_or_else(|| offset.to_string());
         if let Some(members) = &record.declarations {
             if self.scopes.len() > 1 {
                 key = offset.to_string();
-                spelling.iter().for_each(|tag| self.define(tag, Symbol::Type(Type::Record { key: key.clone(), spelling: tag.clone() })));
+                spelling.iter().for_each(|tag| {
+                    self.define(tag, Symbol::Type(Type::Record { key: key.clone(), spelling: tag.clone() }))
+                });
             }
             let (mut fields, mut union) = (Vec::new(), union);
             for member in members {
@@ -286,7 +322,11 @@ impl<'a> Symbols<'a> {
                 for item in &field.node.declarators {
                     let Some(declarator) = &item.node.declarator else { continue };
                     let plain = item.node.bit_width.is_none() && !declarator.node.extensions.iter().any(alters_type);
-                    let ty = if plain { self.derive(base.clone(), &declarator.node) } else { Type::Opaque("a bit-field or vector".into()) };
+                    let ty = if plain {
+                        self.derive(base.clone(), &declarator.node)
+                    } else {
+                        Type::Opaque("a bit-field or vector".into())
+                    };
                     fields.extend(declared_name(&declarator.node).map(|name| (name.to_owned(), ty)));
                 }
             }
@@ -300,7 +340,9 @@ impl<'a> Symbols<'a> {
     /// As in gcc and clang, an enumeration is unsigned unless it has a negative member.
     fn enumeration(&mut self, enumeration: &EnumType) -> Type {
         let tag = enumeration.identifier.as_ref().map(|tag| format!("enum {}", tag.node.name));
-        if let Some(Symbol::Type(known)) = tag.as_ref().and_then(|tag| self.lookup(tag)).filter(|_| enumeration.enumerators.is_empty()) {
+        if let Some(Symbol::Type(known)) =
+            tag.as_ref().and_then(|tag| self.lookup(tag)).filter(|_| enumeration.enumerators.is_empty())
+        {
             return known.clone();
         }
         let (mut next, mut ty) = (Some(0), Scalar::Unsigned);
@@ -316,14 +358,21 @@ impl<'a> Symbols<'a> {
 
     /// Pointers apply first, then suffixes from right to left, then the inner declarator.
     fn derive(&self, mut ty: Type, declarator: &Declarator) -> Type {
-        let is_pointer = |derived: &&Node<DerivedDeclarator>| matches!(derived.node, DerivedDeclarator::Pointer(_) | DerivedDeclarator::Block(_));
+        let is_pointer = |derived: &&Node<DerivedDeclarator>| {
+            matches!(derived.node, DerivedDeclarator::Pointer(_) | DerivedDeclarator::Block(_))
+        };
         let (pointers, suffixes): (Vec<_>, Vec<_>) = declarator.derived.iter().partition(is_pointer);
         for derived in pointers.into_iter().chain(suffixes.into_iter().rev()) {
             ty = match &derived.node {
                 DerivedDeclarator::Pointer(list) | DerivedDeclarator::Block(list) => {
-                    let each = list.iter().filter_map(|item| if let PointerQualifier::TypeQualifier(q) = &item.node { Some(&q.node) } else { None });
+                    let each = list.iter().filter_map(|item| {
+                        if let PointerQualifier::TypeQualifier(q) = &item.node { Some(&q.node) } else { None }
+                    });
                     let qualifiers: Vec<_> = each.collect();
-                    qualified(Type::Pointer { to: Box::new(ty), restrict: qualifiers.contains(&&TypeQualifier::Restrict) }, &qualifiers)
+                    qualified(
+                        Type::Pointer { to: Box::new(ty), restrict: qualifiers.contains(&&TypeQualifier::Restrict) },
+                        &qualifiers,
+                    )
                 }
                 DerivedDeclarator::Array(array) => Type::Array(Box::new(ty), self.length(&array.node.size)),
                 DerivedDeclarator::Function(_) | DerivedDeclarator::KRFunction(_) => Type::Function(Box::new(ty)),
@@ -348,11 +397,20 @@ fn arithmetic(types: &[&Node<TypeSpecifier>]) -> Option<Scalar> {
     let count = |wanted: TypeSpecifier| types.iter().filter(|ty| ty.node == wanted).count();
     let has = |wanted| count(wanted) > 0;
     let by_sign = |signed, unsigned| if has(Unsigned) { unsigned } else { signed };
-    if !types.iter().all(|ty| matches!(ty.node, Bool | Char | Complex | Double | Float | Int | Long | Short | Signed | Unsigned)) {
+    if !types
+        .iter()
+        .all(|ty| matches!(ty.node, Bool | Char | Complex | Double | Float | Int | Long | Short | Signed | Unsigned))
+    {
         return None;
     }
     Some(match count(Long) {
-        0 if has(Complex) => if has(Float) { Scalar::FloatComplex } else { Scalar::DoubleComplex },
+        0 if has(Complex) => {
+            if has(Float) {
+                Scalar::FloatComplex
+            } else {
+                Scalar::DoubleComplex
+            }
+        }
         _ if has(Complex) => return None,
         0 if has(Double) => Scalar::Double,
         _ if has(Double) => Scalar::LongDouble,

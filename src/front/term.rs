@@ -141,7 +141,9 @@ impl Term {
     pub fn route(&self) -> Option<(VariableId, Vec<String>)> {
         match &self.form {
             Form::Variable(variable) => Some((*variable, Vec::new())),
-            Form::Field(field) => self.operands[0].route().map(|(root, fields)| (root, [fields, vec![field.clone()]].concat())),
+            Form::Field(field) => {
+                self.operands[0].route().map(|(root, fields)| (root, [fields, vec![field.clone()]].concat()))
+            }
             Form::Index | Form::Address => self.operands[0].route(),
             Form::Infix("+" | "-") if self.ty.element().is_some() => self.operands[0].route(),
             _ => None,

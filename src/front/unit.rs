@@ -10,12 +10,12 @@ use lang_c::ast::{
 use lang_c::span::Node;
 
 use super::chunks::{Chunks, declared_names};
+use super::constant;
 use super::lex::{self, Token};
 use super::macros::{Kept, Macros};
 use super::parse::{self, Failure, NESTING_LIMIT, Parsed, STATEMENT_TOKEN_LIMIT};
 use super::preprocess::Text;
 use super::symbols::{Storage, Symbol, Symbols, Variable, VariableId};
-use super::constant;
 use crate::diagnostic::{Error, Result};
 use crate::scop::{Scalar, Type};
 
@@ -79,7 +79,9 @@ impl<'a> Unit<'a> {
             ),
             Failure::TooDeep(at) => self.refuse(
                 at,
-                format!("over the limit of {NESTING_LIMIT} nested brackets or {STATEMENT_TOKEN_LIMIT} tokens in a statement"),
+                format!(
+                    "over the limit of {NESTING_LIMIT} nested brackets or {STATEMENT_TOKEN_LIMIT} tokens in a statement"
+                ),
                 "split the statement, using temporaries",
             ),
         })
@@ -90,7 +92,8 @@ impl<'a> Unit<'a> {
     pub fn declare_globals(&mut self, region: &Range<usize>) {
         let chunks = self.chunks;
         let expansions: Vec<_> = self.kept.values().filter_map(Kept::expansion).flat_map(lex::fragment).collect();
-        let mut needed = chunks.needed(lex::names(chunks.tokens_of(self.function)).chain(lex::names(&expansions)), false);
+        let mut needed =
+            chunks.needed(lex::names(chunks.tokens_of(self.function)).chain(lex::names(&expansions)), false);
         needed.extend(chunks.needed(lex::names(chunks.within(region)), true));
         for chunk in needed {
             let head = chunks.head(chunk);
@@ -106,7 +109,9 @@ impl<'a> Unit<'a> {
                     }
                 }
                 Err(_) if head.iter().any(|token| token.is("typedef")) => {
-                    declared_names(head).into_iter().for_each(|name| self.symbols.define(name, Symbol::Type(Type::Opaque(name.into()))));
+                    declared_names(head)
+                        .into_iter()
+                        .for_each(|name| self.symbols.define(name, Symbol::Type(Type::Opaque(name.into()))));
                 }
                 Err(_) => {}
             }
@@ -124,24 +129,40 @@ impl<'a> Unit<'a> {
             Kept::Constant(text) => format!("int x = {text};"),
         };
         let is_type = |name: &str| matches!(self.symbols.lookup(name), Some(Symbol::Type(_)));
-        let ExternalDeclaration::Declaration(found) = parse::parse(&code, &lex::fragment(&code), "", &is_type).ok()?.declaration else {
+        let ExternalDeclaration::Declaration(found) =
+            parse::parse(&code, &lex::fragment(&code), "", &is_type).ok()?.declaration
+        else {
             return None;
         };
-        let Initializer::Expression(value) = &found.node.declarators.first()?.node.initializer.as_ref()?.node else { return None };
+        let Initializer::Expression(value) = &found.node.declarators.first()?.node.initializer.as_ref()?.node else {
+            return None;
+        };
         let ty: Scalar = self.term(value).ok()?.ty.scalar()?;
         let is_type = matches!(kept, Kept::Type(_));
-        Some(if is_type { Symbol::Type(Type::Scalar(ty)) } else { Symbol::Constant(ty, constant::evaluate(&value.node, &|_| None)) })
+        Some(if is_type {
+            Symbol::Type(Type::Scalar(ty))
+        } else {
+            Symbol::Constant(ty, constant::evaluate(&value.node, &|_| None))
+        })
     }
 
     /// Parses a function definition, and opens a scope with its parameters.
     pub fn enter(&mut self, tokens: &[Token], suffix: &str) -> Result<(FunctionDefinition, Vec<VariableId>)> {
-        let Parsed { declaration: ExternalDeclaration::FunctionDefinition(found), shift } = self.parse(tokens, suffix)? else {
-            return Err(self.refuse(tokens.first().map_or(0, |token| token.start), "not a function", "mark loops inside a function"));
+        let Parsed { declaration: ExternalDeclaration::FunctionDefinition(found), shift } =
+            self.parse(tokens, suffix)?
+        else {
+            return Err(self.refuse(
+                tokens.first().map_or(0, |token| token.start),
+                "not a function",
+                "mark loops inside a function",
+            ));
         };
         self.symbols.shift = shift;
         self.symbols.scopes.push(Default::default());
-        let mut parameters: Vec<_> =
-            parameters_of(&found.node.declarator.node).iter().filter_map(|parameter| self.symbols.declare_parameter(parameter)).collect();
+        let mut parameters: Vec<_> = parameters_of(&found.node.declarator.node)
+            .iter()
+            .filter_map(|parameter| self.symbols.declare_parameter(parameter))
+            .collect();
         for declaration in &found.node.declarations {
             parameters.extend(self.symbols.declare(declaration, Storage::Parameter).into_iter().flatten());
         }
@@ -168,7 +189,11 @@ impl<'a> Unit<'a> {
         let items = self.descend(body, &wanted);
         match (items.first(), items.last()) {
             (Some(first), Some(last)) if (self.span(first).start..self.span(last).end) == wanted => Ok(items),
-            _ => Err(self.refuse(wanted.start, "the region is not a run of whole statements", "put both pragmas in the same block")),
+            _ => Err(self.refuse(
+                wanted.start,
+                "the region is not a run of whole statements",
+                "put both pragmas in the same block",
+            )),
         }
     }
 
@@ -226,7 +251,9 @@ pub fn children(statement: &Statement) -> Vec<&Node<Statement>> {
         Statement::DoWhile(found) => vec![&found.node.statement],
         Statement::Switch(found) => vec![&found.node.statement],
         Statement::Labeled(found) => vec![&found.node.statement],
-        Statement::If(found) => [&found.node.then_statement].into_iter().chain(&found.node.else_statement).map(|branch| &**branch).collect(),
+        Statement::If(found) => {
+            [&found.node.then_statement].into_iter().chain(&found.node.else_statement).map(|branch| &**branch).collect()
+        }
         _ => Vec::new(),
     }
 }

@@ -111,8 +111,11 @@ impl<'u, 'a> Walker<'u, 'a> {
 
     /// Whether the term changes nothing, and reads nothing that the region writes.
     pub fn is_steady(&self, term: &Term) -> bool {
-        let is_written = |term: &Term| term.ty.scalar().is_some() && term.route().is_some_and(|route| self.written.contains(&route));
-        let is_local = |term: &Term| term.variable().is_some_and(|variable| self.unit.variable(variable).storage == Storage::Region);
+        let is_written =
+            |term: &Term| term.ty.scalar().is_some() && term.route().is_some_and(|route| self.written.contains(&route));
+        let is_local = |term: &Term| {
+            term.variable().is_some_and(|variable| self.unit.variable(variable).storage == Storage::Region)
+        };
         !term.any(&|inner| inner.target().is_some() || is_written(inner) || is_local(inner))
     }
 
@@ -120,9 +123,15 @@ impl<'u, 'a> Walker<'u, 'a> {
     pub fn forget(&mut self, stmt: &Stmt) -> Result<()> {
         for target in stmt.targets() {
             let Some(variable) = target.variable() else { continue };
-            if matches!(self.bindings.remove(&variable), Some(Term { form: Form::Counter(_, own), .. }) if own == variable) {
-                let message = format!("the loop counter `{}` is written inside its loop", self.unit.variable(variable).name);
-                return Err(self.unit.refuse(target.span.start, message, "change it only in the loop's step; use `if` or another variable for the rest"));
+            if matches!(self.bindings.remove(&variable), Some(Term { form: Form::Counter(_, own), .. }) if own == variable)
+            {
+                let message =
+                    format!("the loop counter `{}` is written inside its loop", self.unit.variable(variable).name);
+                return Err(self.unit.refuse(
+                    target.span.start,
+                    message,
+                    "change it only in the loop's step; use `if` or another variable for the rest",
+                ));
             }
         }
         Ok(())
@@ -183,7 +192,9 @@ impl<'u, 'a> Walker<'u, 'a> {
             initial: None,
         });
         let flag = Term::new(Form::Variable(variable), Vec::new(), int.clone(), span);
-        let choose = |test: Term, yes: Term, no| Term::new(Form::Conditional, vec![test, yes, Term::integer(no, span)], int.clone(), span);
+        let choose = |test: Term, yes: Term, no| {
+            Term::new(Form::Conditional, vec![test, yes, Term::integer(no, span)], int.clone(), span)
+        };
         let mut value = choose(test.clone(), Term::integer(1, span), 2);
         if let Some(outer) = self.predicate.take() {
             value = choose(outer, value, 0);
@@ -213,7 +224,14 @@ impl<'u, 'a> Walker<'u, 'a> {
         let defines = target.filter(|variable| test.is_none() && self.bindings.contains_key(variable));
         let body = if let Some(test) = test { Body::If(test, vec![body], Vec::new()) } else { body };
         let touches = std::mem::take(&mut self.touches);
-        self.drafts.push(Draft { offset, loops: self.loops.clone(), domain: self.here.clone(), body, touches, defines });
+        self.drafts.push(Draft {
+            offset,
+            loops: self.loops.clone(),
+            domain: self.here.clone(),
+            body,
+            touches,
+            defines,
+        });
         Ok(())
     }
 
@@ -232,7 +250,9 @@ impl<'u, 'a> Walker<'u, 'a> {
             Stmt::Alias(variable, value) => {
                 let value = self.resolve(value);
                 let mut steady = true;
-                value.each(&mut |part| steady &= part.ty.scalar().is_none() || self.is_steady(part) || is_addressed(&value, part));
+                value.each(&mut |part| {
+                    steady &= part.ty.scalar().is_none() || self.is_steady(part) || is_addressed(&value, part)
+                });
                 if !steady || value.size() > BINDING_SIZE_LIMIT {
                     let message = "this pointer depends on something that the region writes";
                     return Err(self.unit.refuse(value.span.start, message, "subscript the array itself"));
@@ -245,7 +265,9 @@ impl<'u, 'a> Walker<'u, 'a> {
                 self.forget(&Stmt::Expr(test.clone()))?;
                 let (test, before) = (self.expr(&resolved)?, self.bindings.clone());
                 let mut branch = |list: &[Stmt], taken| {
-                    let bodies = self.under(&resolved, taken, |walker| list.iter().map(|stmt| walker.body(stmt)).collect::<Result<Vec<_>>>());
+                    let bodies = self.under(&resolved, taken, |walker| {
+                        list.iter().map(|stmt| walker.body(stmt)).collect::<Result<Vec<_>>>()
+                    });
                     self.bindings = before.clone();
                     bodies.map(|bodies| bodies.into_iter().flatten().collect())
                 };
@@ -263,8 +285,12 @@ impl<'u, 'a> Walker<'u, 'a> {
         let (variable, ty) = (target.variable()?, target.ty.integer()?);
         let value = match term.form {
             Form::Infix("=") => term.operands[1].clone(),
-            Form::Infix(operator @ ("+=" | "-=" | "*=")) => Term::arithmetic(&operator[..1], target.clone(), term.operands[1].clone()),
-            Form::Prefix(operator) | Form::Postfix(operator) => Term::arithmetic(&operator[..1], target.clone(), Term::integer(1, &term.span)),
+            Form::Infix(operator @ ("+=" | "-=" | "*=")) => {
+                Term::arithmetic(&operator[..1], target.clone(), term.operands[1].clone())
+            }
+            Form::Prefix(operator) | Form::Postfix(operator) => {
+                Term::arithmetic(&operator[..1], target.clone(), Term::integer(1, &term.span))
+            }
             _ => return None,
         };
         let value = self.resolve(&value);

@@ -10,10 +10,23 @@ use crate::poly::{Atom, Op, Quasi, Var, isl_name};
 #[derive(Clone, Debug)]
 pub enum Ast {
     /// `var` runs from `lower` to `upper`, both included.
-    For { var: Var, lower: Quasi, upper: Quasi, step: i64, body: Vec<Ast> },
-    If { test: Quasi, then: Vec<Ast>, otherwise: Vec<Ast> },
+    For {
+        var: Var,
+        lower: Quasi,
+        upper: Quasi,
+        step: i64,
+        body: Vec<Ast>,
+    },
+    If {
+        test: Quasi,
+        then: Vec<Ast>,
+        otherwise: Vec<Ast>,
+    },
     /// A point of the set with this number.
-    Visit { set: usize, point: Vec<Quasi> },
+    Visit {
+        set: usize,
+        point: Vec<Quasi>,
+    },
 }
 
 /// Generates loops for a schedule tree in isl's text form, whose sets are named `S0`, `S1` and so on.
@@ -27,7 +40,10 @@ pub fn scan(tree: &str, known: &Set, iterators: &[Var], budget: u64) -> Result<V
         ffi::isl_options_set_ast_build_scale_strides(context, 0);
         ffi::isl_options_set_ast_build_detect_min_max(context, 1);
         let names = iterators.iter().fold(ffi::isl_id_list_alloc(context, 0), |list, &var| {
-            ffi::isl_id_list_add(list, ffi::isl_id_alloc(context, c_text(&isl_name(var)).as_ptr(), std::ptr::null_mut()))
+            ffi::isl_id_list_add(
+                list,
+                ffi::isl_id_alloc(context, c_text(&isl_name(var)).as_ptr(), std::ptr::null_mut()),
+            )
         });
         let build = ffi::isl_ast_build_set_iterators(ffi::isl_ast_build_from_context(known), names);
         let build = Owned(build, ffi::isl_ast_build_free);
@@ -80,7 +96,8 @@ unsafe fn for_loop(owned: &Owned) -> Result<Ast> {
         let iterator = convert::ast_expr(ffi::isl_ast_node_for_get_iterator(owned.0))?;
         let test = convert::ast_expr(ffi::isl_ast_node_for_get_cond(owned.0))?;
         let lower = convert::ast_expr(ffi::isl_ast_node_for_get_init(owned.0))?;
-        let (Some(&Atom::Var(var)), Some(Atom::Apply(Op::NonNegative, room))) = (iterator.as_atom(), test.as_atom()) else {
+        let (Some(&Atom::Var(var)), Some(Atom::Apply(Op::NonNegative, room))) = (iterator.as_atom(), test.as_atom())
+        else {
             return Err(unexpected());
         };
         let upper = room.first().map(|room| room.clone() + var).filter(|upper| !upper.mentions(var));

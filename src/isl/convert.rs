@@ -51,7 +51,9 @@ pub unsafe fn aff(raw: Raw) -> Result<Quasi> {
                 let factor = whole(ffi::isl_aff_get_coefficient_val(owned.0, kind, at))?;
                 let term = match kind {
                     _ if factor == 0 => continue,
-                    ffi::DIM_PARAM => var(&ffi::rust_text(ffi::isl_aff_get_dim_name(owned.0, kind, at as u32))?)?.into(),
+                    ffi::DIM_PARAM => {
+                        var(&ffi::rust_text(ffi::isl_aff_get_dim_name(owned.0, kind, at as u32))?)?.into()
+                    }
                     ffi::DIM_IN => Var::Counter(at as usize).into(),
                     _ => aff(ffi::isl_aff_get_div(owned.0, at))?,
                 };
@@ -102,7 +104,9 @@ pub unsafe fn pw_aff(raw: Raw) -> Result<Vec<(Owned, Quasi)>> {
 /// The operands of an operation or a call, from `first` on. The expression is only borrowed.
 pub unsafe fn operands(expr: &Owned, first: c_int) -> Result<Vec<Quasi>> {
     unsafe {
-        (first..size(ffi::isl_ast_expr_get_op_n_arg(expr.0))?).map(|at| ast_expr(ffi::isl_ast_expr_get_op_arg(expr.0, at))).collect()
+        (first..size(ffi::isl_ast_expr_get_op_n_arg(expr.0))?)
+            .map(|at| ast_expr(ffi::isl_ast_expr_get_op_arg(expr.0, at)))
+            .collect()
     }
 }
 

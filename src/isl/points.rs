@@ -13,7 +13,9 @@ fn matrix(context: Raw, rows: &[Row], width: usize) -> Raw {
             for (column, &entry) in (0..).zip(row.coefficients.iter().chain([&row.constant])) {
                 matrix = match i32::try_from(entry) {
                     Ok(small) => ffi::isl_mat_set_element_si(matrix, at, column, small),
-                    Err(_) => ffi::isl_mat_set_element_val(matrix, at, column, ffi::isl_val_int_from_si(context, entry)),
+                    Err(_) => {
+                        ffi::isl_mat_set_element_val(matrix, at, column, ffi::isl_val_int_from_si(context, entry))
+                    }
                 };
             }
         }

@@ -66,7 +66,8 @@ unsafe fn tree(raw: Raw) -> Result<Tree> {
     let node = Owned(raw, ffi::isl_schedule_node_free);
     unsafe {
         let children = 0..size(ffi::isl_schedule_node_n_children(node.0))?;
-        let children = children.map(|at| tree(ffi::isl_schedule_node_get_child(node.0, at))).collect::<Result<Vec<_>>>()?;
+        let children =
+            children.map(|at| tree(ffi::isl_schedule_node_get_child(node.0, at))).collect::<Result<Vec<_>>>()?;
         if children.is_empty() {
             return leaf(&node);
         }

@@ -93,7 +93,8 @@ impl Set {
     pub fn without(&self, test: impl Fn(Var) -> bool) -> Set {
         let vars = self.vars().unwrap_or_default();
         let doomed = (0..vars.len()).rev().filter(|&at| test(vars[at]));
-        let raw = doomed.fold(self.take(), |set, at| unsafe { ffi::isl_set_project_out(set, ffi::DIM_PARAM, at as u32, 1) });
+        let raw =
+            doomed.fold(self.take(), |set, at| unsafe { ffi::isl_set_project_out(set, ffi::DIM_PARAM, at as u32, 1) });
         Set::own(unsafe { ffi::isl_set_coalesce(raw) })
     }
 
@@ -118,7 +119,9 @@ impl Set {
 
     /// Disjoint polyhedra that make up the set.
     pub fn pieces(&self) -> Result<Vec<Polyhedron>> {
-        unsafe { convert::set(ffi::isl_set_make_disjoint(ffi::isl_set_compute_divs(ffi::isl_set_coalesce(self.take())))) }
+        unsafe {
+            convert::set(ffi::isl_set_make_disjoint(ffi::isl_set_compute_divs(ffi::isl_set_coalesce(self.take()))))
+        }
     }
 
     /// The greatest or least value of `var`, as a function of the other variables; `None` if unbounded.
@@ -240,7 +243,8 @@ impl Function {
     /// A C expression for the function, right wherever it is defined inside `known`.
     pub fn as_expression(&self, known: &Set) -> Result<Quasi> {
         unsafe {
-            let simple = Function::own(ffi::isl_pw_aff_coalesce(ffi::isl_pw_aff_gist_params(self.take(), known.take())));
+            let simple =
+                Function::own(ffi::isl_pw_aff_coalesce(ffi::isl_pw_aff_gist_params(self.take(), known.take())));
             if simple.piece_count()? == 0 {
                 return Ok(0.into());
             }

@@ -122,26 +122,57 @@ impl<'a> Bench<'a> {
         let workshop = Workshop::new(&setup.compiler, setup.threads > 1)?;
         let (text, others) = match setup.runs_program(program)? {
             true => (harness::wrapped(&program.source, scop, &harness::hook(scop), ""), &setup.others[..]),
-            false => (driver::program(scop, &setup.values)?.into_bytes(), if program.has_main { &setup.others[..] } else { &setup.others[..0] }),
+            false => (
+                driver::program(scop, &setup.values)?.into_bytes(),
+                if program.has_main { &setup.others[..] } else { &setup.others[..0] },
+            ),
         };
         let prelude = harness::prelude(scop);
         let [original, footprint, values] = ["polyseek_original", "polyseek_footprint", "polyseek_values"];
         let own = harness::function(scop, original, &scop.surroundings.region);
-        let support = [&prelude[..], &own, &harness::function(scop, footprint, &harness::footprint(scop)?), &harness::function(scop, values, &harness::parameter_values(scop)?)].concat();
-        let (built, library) = rayon::join(|| workshop.program(&text, &program.source, others), || workshop.library(&support, &[], Duration::from_secs(900)));
+        let support = [
+            &prelude[..],
+            &own,
+            &harness::function(scop, footprint, &harness::footprint(scop)?),
+            &harness::function(scop, values, &harness::parameter_values(scop)?),
+        ]
+        .concat();
+        let (built, library) = rayon::join(
+            || workshop.program(&text, &program.source, others),
+            || workshop.library(&support, &[], Duration::from_secs(900)),
+        );
         let unbuilt = |what: &str, complaint: String| Error::refused(format!("cannot build {what}:\n{complaint}"));
-        let built = built?.map_err(|complaint| unbuilt("the program", complaint).remedy("name its other source files with --with, and its libraries in --cflags"))?;
-        let library = library?.map_err(|complaint| unbuilt("the region by itself", complaint).at(scop.place.clone()).remedy("move the loops into a function of their own"))?;
+        let built = built?.map_err(|complaint| {
+            unbuilt("the program", complaint)
+                .remedy("name its other source files with --with, and its libraries in --cflags")
+        })?;
+        let library = library?.map_err(|complaint| {
+            unbuilt("the region by itself", complaint)
+                .at(scop.place.clone())
+                .remedy("move the loops into a function of their own")
+        })?;
 
         let function = |symbol: &str| Compiled { library: library.clone(), symbol: symbol.to_owned() };
         let original = Candidate { compiled: function(original), text: own.into(), _library: None };
         let host = Host::start(&built, workshop.new_path("log"), setup)?;
-        let mut bench = Bench { scop, setup, host, workshop, prelude, original, baseline: Timing::default(), parameters: Vec::new(), has_exact: false };
+        let mut bench = Bench {
+            scop,
+            setup,
+            host,
+            workshop,
+            prelude,
+            original,
+            baseline: Timing::default(),
+            parameters: Vec::new(),
+            has_exact: false,
+        };
         match bench.capture(&function(footprint), &function(values), repeats)? {
             Ok(()) => Ok(bench),
             Err(_) if os::interrupted() => Err(Error::failed("interrupted")),
             Err(Outcome::Crashed(how) | Outcome::Slow(how) | Outcome::Wrong(how) | Outcome::CompileError(how)) => {
-                let error = Error::refused(format!("the original region fails on this data: {how}{}", bench.host.complaints())).at(scop.place.clone());
+                let error =
+                    Error::refused(format!("the original region fails on this data: {how}{}", bench.host.complaints()))
+                        .at(scop.place.clone());
                 Err(error.remedy("check the sizes; if subscripts come from data, give the file a main that sets it up"))
             }
             Err(Outcome::Ok(_)) => Err(Error::internal("a measurement failed without a cause")),
@@ -151,7 +182,11 @@ impl<'a> Bench<'a> {
     fn capture(&mut self, footprint: &Compiled, values: &Compiled, repeats: Option<usize>) -> Tried<()> {
         heard!(self.host.receive(FOREVER));
         heard!(self.host.load(values));
-        self.parameters = heard!(self.host.ask("values", FOREVER)).1.split_whitespace().filter_map(|value| value.parse().ok()).collect();
+        self.parameters = heard!(self.host.ask("values", FOREVER))
+            .1
+            .split_whitespace()
+            .filter_map(|value| value.parse().ok())
+            .collect();
         heard!(self.host.load(footprint));
         heard!(self.host.ask("trace", FOREVER));
         self.host.dismiss()?;
@@ -159,7 +194,11 @@ impl<'a> Bench<'a> {
         let mut counters = Counters::open(&self.setup.events, heard!(self.host.load(&self.original.compiled)));
         let first = heard!(self.run(&mut counters, f64::INFINITY));
         heard!(self.host.ask("keep 0", FOREVER));
-        self.baseline = heard!(self.repeat(&mut counters, first, &Effort { repeats, cut_off: f64::INFINITY, hopeless: f64::INFINITY }));
+        self.baseline = heard!(self.repeat(
+            &mut counters,
+            first,
+            &Effort { repeats, cut_off: f64::INFINITY, hopeless: f64::INFINITY }
+        ));
         Ok(Ok(()))
     }
 
@@ -173,7 +212,8 @@ impl<'a> Bench<'a> {
         let text = format!("#define POLYSEEK_TRACE(fast) polyseek_report[0] = !fast; return\n{}", self.prelude);
         let text = text + &harness::function(self.scop, "polyseek_guard", &code.around(""));
         let library = self.workshop.library(&text, &["-O0"], Duration::from_secs(900))?;
-        let library = library.map_err(|complaint| Error::internal(format!("the generated code does not compile:\n{complaint}")))?;
+        let library = library
+            .map_err(|complaint| Error::internal(format!("the generated code does not compile:\n{complaint}")))?;
         let reply = match self.host.load(&Compiled { library, symbol: "polyseek_guard".into() })? {
             Ok(_) => self.host.ask("run", FOREVER)?.ok(),
             Err(_) => None,
@@ -192,18 +232,30 @@ impl<'a> Bench<'a> {
         let mut library: Option<Arc<Library>> = None;
         let candidate = |(built, (_, text)): (Built<Compiled>, (String, String))| {
             let compiled = built?;
-            library = library.take().filter(|library| library.0 == compiled.library).or_else(|| Some(Arc::new(Library(compiled.library.clone()))));
+            library = library
+                .take()
+                .filter(|library| library.0 == compiled.library)
+                .or_else(|| Some(Arc::new(Library(compiled.library.clone()))));
             Ok(Candidate { compiled, text: text.into(), _library: library.clone() })
         };
-        Ok(self.workshop.functions(&self.prelude, &functions, limit)?.into_iter().zip(functions).map(candidate).collect())
+        Ok(self
+            .workshop
+            .functions(&self.prelude, &functions, limit)?
+            .into_iter()
+            .zip(functions)
+            .map(candidate)
+            .collect())
     }
 
     /// One run from the captured inputs: its seconds and its counts.
     fn run(&mut self, counters: &mut Counters, cut_off: f64) -> Tried<(f64, Vec<Option<u64>>)> {
         heard!(self.host.ask("reset", FOREVER));
-        let (reply, counts) = counters.around(|| self.host.ask("run", Duration::try_from_secs_f64(cut_off).unwrap_or(FOREVER)));
+        let (reply, counts) =
+            counters.around(|| self.host.ask("run", Duration::try_from_secs_f64(cut_off).unwrap_or(FOREVER)));
         match heard!(reply).1.split_once(' ') {
-            Some((nanoseconds, "0")) => Ok(Ok((nanoseconds.parse::<f64>().unwrap_or(f64::INFINITY).max(1.0) * 1e-9, counts))),
+            Some((nanoseconds, "0")) => {
+                Ok(Ok((nanoseconds.parse::<f64>().unwrap_or(f64::INFINITY).max(1.0) * 1e-9, counts)))
+            }
             _ => Ok(Err(Outcome::Slow("the guard chose the original loops".into()))),
         }
     }
@@ -216,7 +268,10 @@ impl<'a> Bench<'a> {
         }
         let enough = |samples: &[f64]| match effort.repeats {
             Some(repeats) => samples.len() >= repeats,
-            None => samples.len() >= MOST_RUNS || (samples.len() >= USUAL_REPEATS && samples.iter().sum::<f64>() >= LEAST_TOTAL),
+            None => {
+                samples.len() >= MOST_RUNS
+                    || (samples.len() >= USUAL_REPEATS && samples.iter().sum::<f64>() >= LEAST_TOTAL)
+            }
         };
         while !enough(&timing.samples) {
             timing.add(heard!(self.run(counters, 2.0 * effort.cut_off)));
@@ -263,11 +318,16 @@ impl<'a> Bench<'a> {
     }
 
     fn run_exactly(&mut self, candidate: &Candidate, cut_off: f64) -> Tried<()> {
-        let library = match self.workshop.library(&(self.prelude.clone() + &candidate.text), &EXACT_FLAGS, Duration::from_secs(300))? {
+        let library = match self.workshop.library(
+            &(self.prelude.clone() + &candidate.text),
+            &EXACT_FLAGS,
+            Duration::from_secs(300),
+        )? {
             Ok(library) => Library(library),
             Err(complaint) => return Ok(Err(Outcome::CompileError(complaint))),
         };
-        let child: Reply<u32> = self.host.load(&Compiled { library: library.0.clone(), ..candidate.compiled.clone() })?;
+        let child: Reply<u32> =
+            self.host.load(&Compiled { library: library.0.clone(), ..candidate.compiled.clone() })?;
         let mut counters = Counters::open(&[], heard!(Ok::<_, Error>(child)));
         heard!(self.run(&mut counters, cut_off));
         Ok(Ok(()))

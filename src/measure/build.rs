@@ -37,7 +37,10 @@ pub struct Workshop {
 
 impl Workshop {
     pub fn new(compiler: &Compiler, openmp: bool) -> Result<Workshop> {
-        let folder = tempfile::Builder::new().prefix("polyseek-").tempdir().map_err(|cause| Error::unwritable(&std::env::temp_dir(), cause))?;
+        let folder = tempfile::Builder::new()
+            .prefix("polyseek-")
+            .tempdir()
+            .map_err(|cause| Error::unwritable(&std::env::temp_dir(), cause))?;
         Ok(Workshop { compiler: compiler.clone(), openmp, folder, files: AtomicUsize::new(0) })
     }
 
@@ -54,18 +57,31 @@ impl Workshop {
         let log = self.new_path("log");
         let file = std::fs::File::create(&log).map_err(|cause| Error::unwritable(&log, cause))?;
         command.args(["-w"].into_iter().chain(self.openmp.then_some("-fopenmp"))).env("TMPDIR", self.folder.path());
-        let mut child = command.stdout(Stdio::null()).stderr(file).process_group(0).spawn().map_err(|cause| self.compiler.missing(cause))?;
+        let mut child = command
+            .stdout(Stdio::null())
+            .stderr(file)
+            .process_group(0)
+            .spawn()
+            .map_err(|cause| self.compiler.missing(cause))?;
         let start = Instant::now();
         let outcome = loop {
             match child.try_wait() {
                 Ok(Some(status)) if status.success() => break Ok(()),
-                Ok(None) if start.elapsed() < limit && !os::interrupted() => std::thread::sleep(Duration::from_millis(2)),
+                Ok(None) if start.elapsed() < limit && !os::interrupted() => {
+                    std::thread::sleep(Duration::from_millis(2))
+                }
                 Ok(None) => {
                     os::kill(child.id(), true);
                     _ = child.wait();
                     break Err(format!("the compiler took more than {:.0} s", limit.as_secs_f64()));
                 }
-                _ => break Err(String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default()).lines().take(12).collect::<Vec<_>>().join("\n")),
+                _ => {
+                    break Err(String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default())
+                        .lines()
+                        .take(12)
+                        .collect::<Vec<_>>()
+                        .join("\n"));
+                }
             }
         };
         _ = std::fs::remove_file(log);
@@ -80,11 +96,23 @@ impl Workshop {
         let runtime = self.folder.path().join("runtime.o");
         if !runtime.exists() {
             let plain = Compiler { flags: vec!["-O1".into(), "-fPIC".into()], ..self.compiler.clone() };
-            let built = self.run(plain.bare().arg("-c").arg(self.write(include_bytes!("runtime.c"))?).arg("-o").arg(&runtime), PROGRAM_LIMIT)?;
-            built.map_err(|complaint| Error::failed(format!("cannot compile the measuring harness:\n{complaint}")).remedy("install the C library's headers"))?;
+            let built = self.run(
+                plain.bare().arg("-c").arg(self.write(include_bytes!("runtime.c"))?).arg("-o").arg(&runtime),
+                PROGRAM_LIMIT,
+            )?;
+            built.map_err(|complaint| {
+                Error::failed(format!("cannot compile the measuring harness:\n{complaint}"))
+                    .remedy("install the C library's headers")
+            })?;
         }
         let (path, mut command) = (self.new_path("program"), self.compiler.for_copy_of(source));
-        command.arg(self.write(text)?).args(others).arg(&runtime).args(self.libraries()).args(["-rdynamic", "-ldl", "-o"]).arg(&path);
+        command
+            .arg(self.write(text)?)
+            .args(others)
+            .arg(&runtime)
+            .args(self.libraries())
+            .args(["-rdynamic", "-ldl", "-o"])
+            .arg(&path);
         Ok(self.run(&mut command, PROGRAM_LIMIT)?.map(|()| path))
     }
 
@@ -95,12 +123,21 @@ impl Workshop {
 
     /// Compiles `text`, which stands for `source`, without linking.
     pub fn object(&self, text: &[u8], source: &Source) -> Result<Built<()>> {
-        self.run(self.compiler.for_copy_of(source).arg("-c").arg(self.write(text)?).arg("-o").arg(self.new_path("o")), PROGRAM_LIMIT)
+        self.run(
+            self.compiler.for_copy_of(source).arg("-c").arg(self.write(text)?).arg("-o").arg(self.new_path("o")),
+            PROGRAM_LIMIT,
+        )
     }
 
     pub fn library(&self, text: &str, flags: &[&str], limit: Duration) -> Result<Built<PathBuf>> {
         let (source, path, mut command) = (self.write(text.as_bytes())?, self.new_path("so"), self.compiler.bare());
-        command.args(["-shared", "-fPIC", "-pipe", "-fno-semantic-interposition", "-Wl,-Bsymbolic"]).args(flags).arg(&source).args(self.libraries()).arg("-o").arg(&path);
+        command
+            .args(["-shared", "-fPIC", "-pipe", "-fno-semantic-interposition", "-Wl,-Bsymbolic"])
+            .args(flags)
+            .arg(&source)
+            .args(self.libraries())
+            .arg("-o")
+            .arg(&path);
         let built = self.run(&mut command, limit);
         _ = std::fs::remove_file(source);
         Ok(built?.map(|()| path))
@@ -108,19 +145,30 @@ impl Workshop {
 
     /// Compiles functions, each a symbol and its text, on all cores. A batch that fails is compiled
     /// again one function at a time, so only the faulty one is lost.
-    pub fn functions(&self, prelude: &str, functions: &[(String, String)], limit: Duration) -> Result<Vec<Built<Compiled>>> {
+    pub fn functions(
+        &self,
+        prelude: &str,
+        functions: &[(String, String)],
+        limit: Duration,
+    ) -> Result<Vec<Built<Compiled>>> {
         let together = |batch: &[(String, String)]| {
             let text = batch.iter().fold(prelude.to_owned(), |text, function| text + &function.1);
             let library = self.library(&text, &[], limit.mul_f64(1.0 + 0.25 * (batch.len() - 1) as f64))?;
-            Ok(batch.iter().map(|function| library.clone().map(|library| Compiled { library, symbol: function.0.clone() })).collect::<Vec<_>>())
+            Ok(batch
+                .iter()
+                .map(|function| library.clone().map(|library| Compiled { library, symbol: function.0.clone() }))
+                .collect::<Vec<_>>())
         };
         let batch = |batch: &[(String, String)]| match together(batch)? {
-            failed if batch.len() > 1 && failed[0].is_err() && !os::interrupted() => Ok(batch.chunks(1).map(together).collect::<Result<Vec<_>>>()?.concat()),
+            failed if batch.len() > 1 && failed[0].is_err() && !os::interrupted() => {
+                Ok(batch.chunks(1).map(together).collect::<Result<Vec<_>>>()?.concat())
+            }
             built => Ok(built),
         };
         // Long functions gain nothing from company, and would hold up their batch.
         let longest = functions.iter().map(|function| function.1.len()).max().unwrap_or(0);
-        let size = functions.len().div_ceil(rayon::current_num_threads()).min(60_000 / longest.max(1)).clamp(1, BATCH_LIMIT);
+        let size =
+            functions.len().div_ceil(rayon::current_num_threads()).min(60_000 / longest.max(1)).clamp(1, BATCH_LIMIT);
         Ok(functions.par_chunks(size).with_max_len(1).map(batch).collect::<Result<Vec<_>>>()?.concat())
     }
 }

@@ -36,7 +36,9 @@ impl FromStr for Event {
     fn from_str(name: &str) -> Result<Event, String> {
         let raw = name.strip_prefix('r').and_then(|digits| u64::from_str_radix(digits, 16).ok()).map(Event::Raw);
         let named = NAMES.iter().find(|known| known.0 == name).map(|known| known.1);
-        named.or(raw).ok_or_else(|| format!("expected {}, or a raw event such as r01c2", NAMES.map(|known| known.0).join(", ")))
+        named
+            .or(raw)
+            .ok_or_else(|| format!("expected {}, or a raw event such as r01c2", NAMES.map(|known| known.0).join(", ")))
     }
 }
 
@@ -99,7 +101,8 @@ impl Counters {
         self.0.iter_mut().flatten().for_each(|counter| _ = counter.disable());
         let count = |(counter, before): (&mut Option<Counter>, Option<perf_event::CountAndTime>)| {
             let (before, after) = (before?, counter.as_mut()?.read_count_and_time().ok()?);
-            let scaled = u128::from(after.count.checked_sub(before.count)?) * u128::from(after.time_enabled.checked_sub(before.time_enabled)?);
+            let scaled = u128::from(after.count.checked_sub(before.count)?)
+                * u128::from(after.time_enabled.checked_sub(before.time_enabled)?);
             u64::try_from(scaled.checked_div(after.time_running.checked_sub(before.time_running)?.into())?).ok()
         };
         (result, self.0.iter_mut().zip(before).map(count).collect())

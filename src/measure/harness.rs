@@ -13,7 +13,11 @@ use crate::scop::{Array, Body, Expr, Home, Kind, Length, Reference, Scalar, Scop
 fn captured(ty: &Type) -> Type {
     match ty {
         Type::Array(element, length) => {
-            let length = if *length == Length::Constant(String::new()) { Length::Variable(String::new()) } else { length.clone() };
+            let length = if *length == Length::Constant(String::new()) {
+                Length::Variable(String::new())
+            } else {
+                length.clone()
+            };
             Type::Array(Box::new(captured(element)), length)
         }
         Type::Pointer { to, restrict } => Type::Pointer { to: Box::new(captured(to)), restrict: *restrict },
@@ -55,14 +59,18 @@ pub fn hook(scop: &Scop) -> String {
 
 /// The user's file with `before` and `after` around the region, in one block.
 pub fn wrapped(source: &Source, scop: &Scop, before: &str, after: &str) -> Vec<u8> {
-    source.patched(&[(scop.replaced.start..scop.original.start, format!("{{ {before} {{")), (scop.original.end..scop.replaced.end, format!("}} {after} }}"))])
+    source.patched(&[
+        (scop.replaced.start..scop.original.start, format!("{{ {before} {{")),
+        (scop.original.end..scop.replaced.end, format!("}} {after} }}")),
+    ])
 }
 
 /// What every file of replayed functions begins with. The build cannot have changed here, so the
 /// guard's comparisons of macro texts are made to succeed.
 pub fn prelude(scop: &Scop) -> String {
     let globals = scop.surroundings.variables.iter().filter(|variable| variable.indirect);
-    let globals: String = globals.map(|variable| format!("static void *const polyseek_global_{0} = &{0};\n", variable.name)).collect();
+    let globals: String =
+        globals.map(|variable| format!("static void *const polyseek_global_{0} = &{0};\n", variable.name)).collect();
     format!(
         "{}\n{globals}#define __builtin_strcmp(a, b) 0\nvoid *polyseek_written(const void *, __SIZE_TYPE__, long);\n\
          #define polyseek_write(x, kind) (*(__typeof__(x) *)polyseek_written(&(x), sizeof(x), kind))\n",
@@ -76,7 +84,8 @@ fn is_live_scalar(scop: &Scop, name: &str) -> bool {
 
 /// A function named `symbol` that runs `code` on the captured variables.
 pub fn function(scop: &Scop, symbol: &str, code: &str) -> String {
-    let (mut parameters, mut arguments, mut entry, mut exit) = (String::new(), String::new(), String::new(), String::new());
+    let (mut parameters, mut arguments, mut entry, mut exit) =
+        (String::new(), String::new(), String::new(), String::new());
     let (mut code, mut lengths) = (code.to_owned(), 0..);
     for (at, variable) in scop.surroundings.variables.iter().enumerate() {
         let (name, ty, address) = (&variable.name, captured(&variable.ty), format!("polyseek_variables[{at}]"));
@@ -89,7 +98,10 @@ pub fn function(scop: &Scop, symbol: &str, code: &str) -> String {
             arguments += &format!(", {address}");
         } else {
             // Distinct objects do not overlap, which the compiler would know in the real program.
-            let pointer = Type::Pointer { to: Box::new(ty), restrict: scop.arrays.iter().all(|array| array.last_pointer().is_none()) };
+            let pointer = Type::Pointer {
+                to: Box::new(ty),
+                restrict: scop.arrays.iter().all(|array| array.last_pointer().is_none()),
+            };
             parameters += &format!(", {}", pointer.declare(&format!("polyseek_{name}"), &mut length));
             arguments += &format!(", {address}");
             code = rename(&code, name, &format!("(*polyseek_{name})"));
@@ -112,7 +124,8 @@ pub const FALLBACK: &str = "polyseek_report[0] = 1;";
 /// Code that reports the value of each parameter.
 pub fn parameter_values(scop: &Scop) -> Result<String> {
     let store = |at: usize, value: Quasi| {
-        let sides = [Kind::Text(format!("polyseek_report[{at}]")), Kind::Counter(value, "long".into())].map(|kind| Expr::new(kind, Vec::new(), Scalar::Long));
+        let sides = [Kind::Text(format!("polyseek_report[{at}]")), Kind::Counter(value, "long".into())]
+            .map(|kind| Expr::new(kind, Vec::new(), Scalar::Long));
         (Set::universe(), Vec::new(), Body::Expr(Expr::new(Kind::Infix("="), sides.into(), Scalar::Long)))
     };
     let values = (0..scop.parameters.len()).map(|index| store(index + 1, Var::Parameter(index).into()));
@@ -139,7 +152,9 @@ pub fn footprint(scop: &Scop) -> Result<String> {
         Expr::new(Kind::Call("polyseek_write".into()), vec![element, kind], ty)
     };
     let mut code = String::new();
-    for (at, variable) in scop.surroundings.variables.iter().enumerate().filter(|(_, variable)| is_live_scalar(scop, &variable.name)) {
+    for (at, variable) in
+        scop.surroundings.variables.iter().enumerate().filter(|(_, variable)| is_live_scalar(scop, &variable.name))
+    {
         let kind = scop.arrays.iter().find(|array| array.name == variable.name).map_or(0, kind);
         code += &format!("polyseek_written(polyseek_variables[{at}], sizeof {}, {kind});\n", variable.name);
     }
@@ -148,16 +163,24 @@ pub fn footprint(scop: &Scop) -> Result<String> {
         let mut pieces = Vec::new();
         for (_, access) in scop.accesses_to(id).filter(|(_, access)| access.writes) {
             for case in &access.cases {
-                let name = |all: Polyhedron, (at, subscript): (usize, &Option<Quasi>)| Some(all.with_equality(subscript.clone()? - Var::Temporary(at)));
-                let piece = case.subscripts.iter().enumerate().try_fold(case.domain.clone(), name).filter(|_| access.certain);
+                let name = |all: Polyhedron, (at, subscript): (usize, &Option<Quasi>)| {
+                    Some(all.with_equality(subscript.clone()? - Var::Temporary(at)))
+                };
+                let piece =
+                    case.subscripts.iter().enumerate().try_fold(case.domain.clone(), name).filter(|_| access.certain);
                 known &= piece.is_some();
                 pieces.extend(piece);
             }
         }
         let subscripts = (0..scop[id].dimensions()).map(|at| Subscript::Affine(Var::Counter(at).into())).collect();
-        let element = Expr::new(Kind::Reference(Reference { array: id, subscripts, access: 0 }), Vec::new(), scop[id].element);
+        let element =
+            Expr::new(Kind::Reference(Reference { array: id, subscripts, access: 0 }), Vec::new(), scop[id].element);
         let elements = Set::of(&pieces).without(|var| matches!(var, Var::Counter(_)));
-        items.push((elements, (0..scop[id].dimensions()).map(Var::Temporary).collect(), Body::Expr(report(element, &scop[id]))));
+        items.push((
+            elements,
+            (0..scop[id].dimensions()).map(Var::Temporary).collect(),
+            Body::Expr(report(element, &scop[id])),
+        ));
     }
     if known {
         return Ok(code + &scan_elements(scop, items)?);
@@ -165,7 +188,8 @@ pub fn footprint(scop: &Scop) -> Result<String> {
     let mut watched = scop.clone();
     for statement in &mut watched.statements {
         statement.body.change(&mut |expr| {
-            if let Some(Kind::Reference(reference)) = expr.operands.first().filter(|_| expr.is_store()).map(|target| &target.kind)
+            if let Some(Kind::Reference(reference)) =
+                expr.operands.first().filter(|_| expr.is_store()).map(|target| &target.kind)
                 && in_memory(&scop[reference.array])
             {
                 expr.operands[0] = report(expr.operands[0].clone(), &scop[reference.array]);

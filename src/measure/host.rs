@@ -37,38 +37,67 @@ pub struct Host {
 impl Host {
     /// Starts `program`. What it prints to stderr goes to `log`.
     pub fn start(program: &Path, log: PathBuf, setup: &Setup) -> Result<Host> {
-        let failed = |cause| Error::failed(format!("cannot start the program: {cause}")).remedy("set TMPDIR to a folder in which programs may run");
+        let failed = |cause| {
+            Error::failed(format!("cannot start the program: {cause}"))
+                .remedy("set TMPDIR to a folder in which programs may run")
+        };
         let (ours, theirs) = UnixStream::pair().map_err(failed)?;
         let mut command = Command::new(program);
-        command.args(&setup.arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(std::fs::File::create(&log).map_err(failed)?).process_group(0);
-        command.env("POLYSEEK_FD", theirs.as_raw_fd().to_string()).env("POLYSEEK_ENTRY", setup.entry.to_string()).env("OMP_NUM_THREADS", setup.threads.to_string());
+        command
+            .args(&setup.arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(std::fs::File::create(&log).map_err(failed)?)
+            .process_group(0);
+        command
+            .env("POLYSEEK_FD", theirs.as_raw_fd().to_string())
+            .env("POLYSEEK_ENTRY", setup.entry.to_string())
+            .env("OMP_NUM_THREADS", setup.threads.to_string());
         os::pass_descriptor(&mut command, theirs.as_raw_fd());
-        Ok(Host { process: command.spawn().map_err(failed)?, channel: BufReader::new(ours), log, threads: setup.threads, child: None })
+        Ok(Host {
+            process: command.spawn().map_err(failed)?,
+            channel: BufReader::new(ours),
+            log,
+            threads: setup.threads,
+            child: None,
+        })
     }
 
     /// The error for a program that ended while it was needed.
     fn ended(&mut self) -> Error {
         os::kill(self.process.id(), true);
         let status = self.process.wait().map_or_else(|cause| cause.to_string(), |status| status.to_string());
-        Error::refused(format!("the program ended ({status}) without reaching the region{}", self.complaints()))
-            .remedy("give it its arguments with --arg, or pass --param NAME=VALUE for each size to time on generated data")
+        Error::refused(format!("the program ended ({status}) without reaching the region{}", self.complaints())).remedy(
+            "give it its arguments with --arg, or pass --param NAME=VALUE for each size to time on generated data",
+        )
     }
 
     /// The end of what the program has written to stderr.
     pub fn complaints(&self) -> String {
         let text = String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into_owned();
-        text.lines().rev().take(4).collect::<Vec<_>>().into_iter().rev().map(|line| format!("\n  {line:.200}")).collect()
+        text.lines()
+            .rev()
+            .take(4)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .rev()
+            .map(|line| format!("\n  {line:.200}"))
+            .collect()
     }
 
     /// The next line that is not empty, or `None` after `limit` or, if `interruptible`, at Ctrl-C.
     fn line(&mut self, limit: Duration, interruptible: bool) -> Result<Option<String>> {
         let (start, mut line) = (Instant::now(), String::new());
-        while let Some(left) = limit.checked_sub(start.elapsed()).filter(|left| !left.is_zero() && !(interruptible && os::interrupted())) {
+        while let Some(left) =
+            limit.checked_sub(start.elapsed()).filter(|left| !left.is_zero() && !(interruptible && os::interrupted()))
+        {
             _ = self.channel.get_ref().set_read_timeout(Some(left.min(POLL)));
             match self.channel.read_line(&mut line) {
                 Ok(1..) if line.trim().is_empty() => line.clear(),
                 Ok(1..) => return Ok(Some(line.trim().to_owned())),
-                Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted) => {}
+                Err(cause)
+                    if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted) => {
+                }
                 _ => return Err(self.ended()),
             }
         }
@@ -109,7 +138,8 @@ impl Host {
     /// Forks a child that holds `function`, in place of any earlier child.
     pub fn load(&mut self, function: &Compiled) -> Result<Reply<u32>> {
         self.dismiss()?;
-        let reply = self.ask(&format!("load {} {} {}", self.threads, function.symbol, function.library.display()), Duration::MAX)?;
+        let reply = self
+            .ask(&format!("load {} {} {}", self.threads, function.symbol, function.library.display()), Duration::MAX)?;
         self.child = reply.as_ref().ok().and_then(|reply| reply.1.parse().ok());
         Ok(reply.map(|_| self.child.unwrap_or(0)))
     }

@@ -20,7 +20,9 @@ impl Default for Machine {
 
 fn cache(level: &str) -> Option<i64> {
     (0..4).find_map(|index| {
-        let read = |name: &str| std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}")).ok();
+        let read = |name: &str| {
+            std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}")).ok()
+        };
         let wanted = read("level")?.trim() == level && read("type")?.trim() != "Instruction";
         read("size")?.trim().strip_suffix('K')?.parse::<i64>().ok().filter(|_| wanted).map(|size| size << 10)
     })
@@ -31,12 +33,22 @@ impl Machine {
     pub fn read(compiler: &Compiler) -> Machine {
         let usual = Machine::default();
         let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-        let cpu = info.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':')).map_or(usual.cpu, |name| name.1.trim().to_owned());
-        let macros = compiler.run(compiler.bare().args(["-dM", "-E", "-x", "c", "-"]), "list its macros").unwrap_or_default();
+        let cpu = info
+            .lines()
+            .find_map(|line| line.strip_prefix("model name")?.split_once(':'))
+            .map_or(usual.cpu, |name| name.1.trim().to_owned());
+        let macros =
+            compiler.run(compiler.bare().args(["-dM", "-E", "-x", "c", "-"]), "list its macros").unwrap_or_default();
         let macros = String::from_utf8_lossy(&macros);
         let targets = [("__AVX512F__", 64, 32), ("__AVX__", 32, 16), ("__aarch64__", 16, 32)];
         let target = targets.into_iter().find(|target| macros.contains(&format!("#define {} ", target.0)));
-        let (vector_bytes, registers) = target.map_or((usual.vector_bytes, usual.registers), |target| (target.1, target.2));
-        Machine { cpu, caches: [cache("1").unwrap_or(usual.caches[0]), cache("2").unwrap_or(usual.caches[1])], vector_bytes, registers }
+        let (vector_bytes, registers) =
+            target.map_or((usual.vector_bytes, usual.registers), |target| (target.1, target.2));
+        Machine {
+            cpu,
+            caches: [cache("1").unwrap_or(usual.caches[0]), cache("2").unwrap_or(usual.caches[1])],
+            vector_bytes,
+            registers,
+        }
     }
 }

@@ -46,9 +46,16 @@ impl Setup {
         let known: BTreeMap<_, _> = program.regions.iter().flat_map(driver::inputs).collect();
         if let Some(name) = self.values.keys().find(|name| !known.contains_key(*name)) {
             let names = known.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            let remedy = if names.is_empty() { "set macros with -D".into() } else { format!("its variables are {names}; set macros with -D") };
+            let remedy = if names.is_empty() {
+                "set macros with -D".into()
+            } else {
+                format!("its variables are {names}; set macros with -D")
+            };
             return Err(Error::refused(format!("--param {name}: the region uses no such variable")).remedy(remedy));
         }
         Ok(self.values.is_empty() && (program.has_main || others.contains(&true)))
     }
 }
+
+#[cfg(test)]
+mod tests;

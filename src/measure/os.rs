@@ -26,7 +26,11 @@ pub fn interrupted() -> bool {
 /// Lets the command's process, and no other, inherit a descriptor.
 pub fn pass_descriptor(command: &mut Command, descriptor: RawFd) {
     // SAFETY: `fcntl` may be called between fork and exec.
-    unsafe { command.pre_exec(move || if libc::fcntl(descriptor, libc::F_SETFD, 0) < 0 { Err(std::io::Error::last_os_error()) } else { Ok(()) }) };
+    unsafe {
+        command.pre_exec(move || {
+            if libc::fcntl(descriptor, libc::F_SETFD, 0) < 0 { Err(std::io::Error::last_os_error()) } else { Ok(()) }
+        })
+    };
 }
 
 /// Kills a process that has not been waited for, or with `group` all that it leads.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use rand::seq::IndexedRandom;
 use rand::SeedableRng;
+use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 use rug::{Integer, Rational};
 
@@ -33,7 +33,10 @@ impl Count {
         let count = estimates.len();
         let mean = estimates.iter().sum::<Rational>() / count;
         let squares: f64 = estimates.into_iter().map(|estimate| ((estimate / &mean).to_f64() - 1.0).powi(2)).sum();
-        Count { value: mean.round().into_numer_denom().0, relative_error: Some((squares / (count * (count - 1)) as f64).sqrt()) }
+        Count {
+            value: mean.round().into_numer_denom().0,
+            relative_error: Some((squares / (count * (count - 1)) as f64).sqrt()),
+        }
     }
 
     /// The number of points in a box.
@@ -65,7 +68,11 @@ impl Count {
 impl fmt::Display for Count {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let digits = self.value.to_string();
-        let short = if digits.len() > 4 { format!("{}.{}e{}", &digits[..1], &digits[1..3], digits.len() - 1) } else { digits.clone() };
+        let short = if digits.len() > 4 {
+            format!("{}.{}e{}", &digits[..1], &digits[1..3], digits.len() - 1)
+        } else {
+            digits.clone()
+        };
         match self.relative_error {
             Some(error) => write!(out, "about {short} (±{:.0}%)", error * 100.0),
             None if digits.len() > 15 => write!(out, "{short}"),
@@ -127,7 +134,8 @@ impl Counter {
         if let Some(count) = self.known.get(&key) {
             return Some(count.clone());
         }
-        let degree = |var: usize| self.solver.watchers(var).iter().filter(|index| open.binary_search(index).is_ok()).count();
+        let degree =
+            |var: usize| self.solver.watchers(var).iter().filter(|index| open.binary_search(index).is_ok()).count();
         let candidates = vars.iter().copied().filter(|&var| (var < self.prefix) == any_counted);
         let var = candidates.max_by_key(|&var| degree(var)).unwrap_or(first);
         let ((low, high), mark) = (ranges[var], self.solver.mark());
@@ -155,7 +163,8 @@ fn descend(generator: &Generator, prefix: usize, seed: u32) -> Rational {
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed.into());
     let (mut nodes, mut size) = (vec![generator.clone()], Rational::from(1));
     for var in 0..prefix {
-        let children = nodes.iter_mut().enumerate().flat_map(|(at, node)| node.values(var).into_iter().map(move |v| (at, v)));
+        let children =
+            nodes.iter_mut().enumerate().flat_map(|(at, node)| node.values(var).into_iter().map(move |v| (at, v)));
         let children: Vec<_> = children.collect();
         size *= Rational::from((children.len(), nodes.len()));
         let follow = |&(at, value): &(usize, i64)| {

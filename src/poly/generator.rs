@@ -5,8 +5,8 @@
 //! A rational projection has integer holes, and a large one is cut short, so every value is also
 //! confirmed by finding a whole point behind it.
 
-use rand::{Rng, SeedableRng};
 use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
 
 use super::project::Elimination;
 use super::solver::Mark;
@@ -60,7 +60,7 @@ impl Generator {
         let mark = self.solver.mark();
         let answer = match self.solver.narrow(var, value, value) {
             true if self.witness[var] == value => return Some(true),
-            true => self.solver.repair(&self.witness, true, budget),
+            true => self.solver.repair(&self.witness, mark, budget),
             false => Answer::Empty,
         };
         if let Answer::Found(point) = answer {
@@ -190,14 +190,17 @@ impl Iterator for Stream {
 
 /// The constraints of the block's successive projections, last variable first, as far as they fit.
 fn projections(polytope: &Polytope, block: &[usize]) -> Vec<Constraint> {
-    let own = polytope.constraints.iter().filter(|constraint| constraint.terms.iter().any(|term| block.contains(&term.0)));
+    let own =
+        polytope.constraints.iter().filter(|constraint| constraint.terms.iter().any(|term| block.contains(&term.0)));
     let mut rows: Vec<Row> = own.map(|constraint| constraint.to_row(block)).collect();
     if block.len() > PROJECTION_VARIABLES || rows.len() > PROJECTION_ROWS || rows.is_empty() {
         return Vec::new();
     }
     for &var in block {
         let (low, high) = polytope.bounds[var];
-        rows.extend([Constraint::new([(var, 1)], -low), Constraint::new([(var, -1)], high)].map(|end| end.to_row(block)));
+        rows.extend(
+            [Constraint::new([(var, 1)], -low), Constraint::new([(var, -1)], high)].map(|end| end.to_row(block)),
+        );
     }
     let mut elimination = Elimination::new(rows);
     let mut found = Vec::new();

@@ -79,13 +79,15 @@ impl Polyhedron {
     /// The truth value of membership.
     pub fn as_condition(&self) -> Quasi {
         let test = |op: Op| move |value: &Quasi| Quasi::apply(op, vec![value.clone()]);
-        let tests = self.equalities.iter().map(test(Op::Zero)).chain(self.inequalities.iter().map(test(Op::NonNegative)));
+        let tests =
+            self.equalities.iter().map(test(Op::Zero)).chain(self.inequalities.iter().map(test(Op::NonNegative)));
         Quasi::apply(Op::And, tests.collect())
     }
 
     pub fn show(&self, notation: Notation) -> String {
         let equalities = self.equalities.iter().map(|value| notation.comparison(value, true));
-        let parts: Vec<_> = equalities.chain(self.inequalities.iter().map(|value| notation.comparison(value, false))).collect();
+        let parts: Vec<_> =
+            equalities.chain(self.inequalities.iter().map(|value| notation.comparison(value, false))).collect();
         if parts.is_empty() { "0 = 0".into() } else { parts.join(" and ") }
     }
 

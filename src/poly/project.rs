@@ -109,7 +109,8 @@ impl Elimination {
             let constant = strongest.entry(&row.coefficients).or_insert(row.constant);
             *constant = row.constant.min(*constant);
         }
-        let rows = strongest.into_iter().map(|(coefficients, constant)| Row { coefficients: coefficients.into(), constant });
+        let rows =
+            strongest.into_iter().map(|(coefficients, constant)| Row { coefficients: coefficients.into(), constant });
         let mut rows: Vec<_> = rows.collect();
         rows.sort();
         rows

@@ -131,7 +131,7 @@ impl Solver {
     /// A point inside the current ranges that stays close to `hint`, within `budget` branchings.
     /// If those do not suffice, a linear program may still prove that there is none.
     pub fn solve(&mut self, hint: &[i64], budget: usize) -> Answer {
-        match self.repair(hint, false, budget) {
+        match self.repair(hint, Mark { trail: 0, constraints: 0 }, budget) {
             Answer::Unknown if lp::proves_empty(&self.open_constraints(), &self.ranges) => Answer::Empty,
             answer => answer,
         }
@@ -141,7 +141,10 @@ impl Solver {
     pub fn range_by_lp(&self, var: usize) -> (i64, i64) {
         let (constraints, (low, high)) = (self.open_constraints(), self.ranges[var]);
         let least = |sign| lp::lower_bound(&Constraint::new([(var, sign)], 0), &constraints, &self.ranges).to_i32();
-        (least(1).map_or(low, |least| low.max(least.into())), least(-1).map_or(high, |least| high.min(-i64::from(least))))
+        (
+            least(1).map_or(low, |least| low.max(least.into())),
+            least(-1).map_or(high, |least| high.min(-i64::from(least))),
+        )
     }
 
     fn open_constraints(&self) -> Vec<&Constraint> {
@@ -149,21 +152,23 @@ impl Solver {
     }
 
     /// Clamps `hint` into the ranges, then branches on a variable of a violated constraint: either it
-    /// moves in the helpful direction, or it does not. If `hint` is known to satisfy every constraint,
-    /// only those on moved variables are looked at.
-    pub fn repair(&mut self, hint: &[i64], satisfies: bool, budget: usize) -> Answer {
+    /// moves in the helpful direction, or it does not. `hint` satisfies the constraints from before
+    /// `since`, so of those only the ones on moved variables are looked at.
+    pub fn repair(&mut self, hint: &[i64], since: Mark, budget: usize) -> Answer {
         let start = self.mark();
         let mut alternatives: Vec<(Mark, usize, (i64, i64))> = Vec::new();
         let mut answer = Answer::Unknown;
         'search: for _ in 0..=budget {
-            let point: Vec<_> = hint.iter().zip(&self.ranges).map(|(&value, &(low, high))| value.clamp(low, high)).collect();
-            let Some(violated) = self.violated(&point, satisfies.then_some(hint)) else {
+            let point: Vec<_> =
+                hint.iter().zip(&self.ranges).map(|(&value, &(low, high))| value.clamp(low, high)).collect();
+            let Some(violated) = self.violated(&point, hint, since) else {
                 answer = Answer::Found(point);
                 break;
             };
             let movable = violated.terms.iter().rev().find_map(|&(var, factor)| {
                 let ((low, high), now) = (self.ranges[var], point[var]);
-                let (moved, stays) = if factor > 0 { ((now + 1, high), (low, now)) } else { ((low, now - 1), (now, high)) };
+                let (moved, stays) =
+                    if factor > 0 { ((now + 1, high), (low, now)) } else { ((low, now - 1), (now, high)) };
                 (moved.0 <= moved.1).then_some((var, moved, stays))
             });
             if let Some((var, moved, stays)) = movable {
@@ -185,10 +190,10 @@ impl Solver {
         answer
     }
 
-    fn violated(&self, point: &[i64], satisfying: Option<&[i64]>) -> Option<&Constraint> {
+    fn violated(&self, point: &[i64], old: &[i64], since: Mark) -> Option<&Constraint> {
         let fails = |constraint: &&Constraint| constraint.value(point) < 0;
-        let Some(old) = satisfying else { return self.rules.constraints.iter().find(fails) };
         let moved = (0..point.len()).filter(|&var| point[var] != old[var]);
-        moved.flat_map(|var| &self.rules.watchers[var]).map(|&index| &self.rules.constraints[index]).find(fails)
+        let touched = moved.flat_map(|var| &self.rules.watchers[var]).map(|&index| &self.rules.constraints[index]);
+        self.rules.constraints[since.constraints..].iter().chain(touched).find(fails)
     }
 }

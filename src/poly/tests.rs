@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 use rand::SeedableRng;
 
+use super::generator::Point;
 use super::*;
 use crate::testing::seeded;
 

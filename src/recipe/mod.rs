@@ -23,7 +23,9 @@ pub fn schedule_step(rows: &str) -> String {
 /// A whole recipe from the steps of some regions, which are numbered from 0 here.
 pub fn assemble(comment: &str, steps: &BTreeMap<usize, String>) -> String {
     let comment: String = comment.lines().map(|line| format!("# {line}\n")).collect();
-    steps.iter().fold(format!("{comment}recipe({FORMAT})\n"), |text, (region, steps)| format!("{text}\nregion({})\n{steps}", region + 1))
+    steps.iter().fold(format!("{comment}recipe({FORMAT})\n"), |text, (region, steps)| {
+        format!("{text}\nregion({})\n{steps}", region + 1)
+    })
 }
 
 /// The plan for one region, from steps that concern it alone.
@@ -31,3 +33,6 @@ pub fn plan(region: &Region, steps: &str) -> Result<Plan> {
     let mut plans = Script::parse("recipe", steps, &BTreeMap::new())?.apply(std::slice::from_ref(region))?;
     Ok(plans.remove(&0).unwrap_or_else(|| region.unchanged()))
 }
+
+#[cfg(test)]
+mod tests;

@@ -61,6 +61,6 @@ impl Plan {
 
     /// The steps, for a comment above the generated code.
     pub fn description(&self) -> String {
-        self.steps.join("\n").replace("\", \"S", "\",\n  \"S")
+        self.steps.join("\n").replace("\", \"S", "\",\n         \"S")
     }
 }

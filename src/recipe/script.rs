@@ -49,14 +49,17 @@ pub struct Script {
 impl Script {
     /// `overrides` replace the values that the recipe gives its constants.
     pub fn parse(file: &str, text: &str, overrides: &BTreeMap<String, i64>) -> Result<Script> {
-        let (mut cursor, mut script) = (Cursor::new(file, text), Script { calls: Vec::new(), constants: BTreeMap::new() });
+        let (mut cursor, mut script) =
+            (Cursor::new(file, text), Script { calls: Vec::new(), constants: BTreeMap::new() });
         loop {
             let (offset, mut before) = (cursor.offset(), cursor.clone());
             let name = match cursor.advance()? {
                 Lexeme::End => break,
                 Lexeme::LineEnd | Lexeme::Mark(";") => continue,
                 Lexeme::Name(name) => name,
-                _ => return Err(before.error("expected a step, such as unroll(0, 2, 4), or a constant, such as T = 32")),
+                _ => {
+                    return Err(before.error("expected a step, such as unroll(0, 2, 4), or a constant, such as T = 32"));
+                }
             };
             if cursor.accept("=")? {
                 let value = script.number(&mut cursor)?;
@@ -73,7 +76,8 @@ impl Script {
             }
         }
         match overrides.keys().find(|name| !script.constants.contains_key(*name)) {
-            Some(name) => Err(Error::refused(format!("--set {name}: {file} has no such constant")).remedy(format!("add a line `{name} = ...` to the recipe"))),
+            Some(name) => Err(Error::refused(format!("--set {name}: {file} has no such constant"))
+                .remedy(format!("add a line `{name} = ...` to the recipe"))),
             None => Ok(script),
         }
     }
@@ -81,7 +85,10 @@ impl Script {
     fn number(&self, cursor: &mut Cursor) -> Result<i64> {
         let mut before = cursor.clone();
         let value = cursor.affine(&|name| self.constants.get(name).map(|&value| value.into()));
-        value.map_err(|error| error.remedy("give a name its value on an earlier line, and put text in quotes"))?.as_constant().ok_or_else(|| before.error("expected a number"))
+        value
+            .map_err(|error| error.remedy("give a name its value on an earlier line, and put text in quotes"))?
+            .as_constant()
+            .ok_or_else(|| before.error("expected a number"))
     }
 
     fn value(&self, cursor: &mut Cursor) -> Result<Value> {
@@ -103,8 +110,14 @@ impl Script {
             let refuse = |message: String| Error::refused(message).at(call.place.clone());
             match (call.name.as_str(), &call.arguments[..]) {
                 ("recipe", [Value::Number(1..=FORMAT)]) => {}
-                ("recipe", _) => return Err(refuse(format!("this polyseek reads recipes up to format {FORMAT}")).remedy("upgrade polyseek")),
-                ("region", &[Value::Number(number)]) if (1..=regions.len() as i64).contains(&number) => current = number as usize - 1,
+                ("recipe", _) => {
+                    return Err(
+                        refuse(format!("this polyseek reads recipes up to format {FORMAT}")).remedy("upgrade polyseek")
+                    );
+                }
+                ("region", &[Value::Number(number)]) if (1..=regions.len() as i64).contains(&number) => {
+                    current = number as usize - 1
+                }
                 ("region", _) => return Err(refuse(format!("expected a region from 1 to {}", regions.len()))),
                 _ => {
                     let plan = plans.entry(current).or_insert_with(|| regions[current].unchanged());
@@ -118,7 +131,10 @@ impl Script {
     /// Gives `error`, which checking the plan of region `index` raised, the place of the step since
     /// which that plan has been illegal.
     pub fn blame(&self, regions: &[Region], index: usize, error: Error) -> Error {
-        let is_legal = |count| self.apply_first(regions, count).is_ok_and(|plans| plans.get(&index).is_none_or(|plan| plan.check().is_ok()));
+        let is_legal = |count| {
+            self.apply_first(regions, count)
+                .is_ok_and(|plans| plans.get(&index).is_none_or(|plan| plan.check().is_ok()))
+        };
         match (0..self.calls.len()).rfind(|&count| is_legal(count)) {
             Some(count) => error.at(self.calls[count].place.clone()),
             None => error,

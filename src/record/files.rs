@@ -15,8 +15,13 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
         }
         let path = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let permissions = existing.as_ref().map_or(std::fs::Permissions::from_mode(0o666), std::fs::Metadata::permissions);
-        let mut file = tempfile::Builder::new().prefix(".polyseek-").permissions(permissions).tempfile_in(folder).map_err(|cause| cause.kind())?;
+        let permissions =
+            existing.as_ref().map_or(std::fs::Permissions::from_mode(0o666), std::fs::Metadata::permissions);
+        let mut file = tempfile::Builder::new()
+            .prefix(".polyseek-")
+            .permissions(permissions)
+            .tempfile_in(folder)
+            .map_err(|cause| cause.kind())?;
         file.write_all(bytes)?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
@@ -27,7 +32,10 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
 pub fn ensure_distinct(output: &Path, inputs: &[&Path]) -> Result<()> {
     let identity = |path: &Path| std::fs::metadata(path).ok().map(|found| (found.dev(), found.ino()));
     match inputs.iter().find(|input| identity(output).is_some() && identity(output) == identity(input)) {
-        Some(input) => Err(Error::refused(format!("writing {} would overwrite the input {}", output.display(), input.display())).remedy("choose another name or folder")),
+        Some(input) => {
+            Err(Error::refused(format!("writing {} would overwrite the input {}", output.display(), input.display()))
+                .remedy("choose another name or folder"))
+        }
         None => Ok(()),
     }
 }

@@ -40,30 +40,53 @@ impl RunFolder {
     pub fn open(path: &Path, identity: Map<String, Value>, columns: Columns) -> Result<RunFolder> {
         let (table_path, elsewhere) = (path.join(TABLE), "pass another --out, or delete the folder");
         std::fs::create_dir_all(path).map_err(|cause| Error::unwritable(path, cause))?;
-        let mut table = OpenOptions::new().create(true).append(true).open(&table_path).map_err(|cause| Error::unwritable(&table_path, cause))?;
+        let mut table = OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(&table_path)
+            .map_err(|cause| Error::unwritable(&table_path, cause))?;
         if let Err(std::fs::TryLockError::WouldBlock) = table.try_lock() {
-            return Err(Error::refused(format!("another run is writing to {}", path.display())).remedy("wait for it, or pass another --out"));
+            return Err(Error::refused(format!("another run is writing to {}", path.display()))
+                .remedy("wait for it, or pass another --out"));
         }
         let text = std::fs::read(&table_path).map_err(|cause| Error::unreadable(&table_path, cause))?;
         // A last line with no end was cut short.
         let whole = &text[..text.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1)];
         let mut earlier = Vec::new();
-        if whole.iter().filter(|&&byte| byte == b'\n').count() > 1 || (!text.is_empty() && !path.join(SUMMARY).exists()) {
-            let summary: Option<Value> = std::fs::read(path.join(SUMMARY)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        if whole.iter().filter(|&&byte| byte == b'\n').count() > 1 || (!text.is_empty() && !path.join(SUMMARY).exists())
+        {
+            let summary: Option<Value> =
+                std::fs::read(path.join(SUMMARY)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
             let differs = |key: &&String| summary.as_ref().and_then(|summary| summary.get(key)) != identity.get(*key);
             let other_columns = (!whole.starts_with(&columns.header())).then_some("set of columns");
             if let Some(key) = identity.keys().find(differs).map(String::as_str).or(other_columns) {
-                return Err(Error::refused(format!("{} holds a run with another {}", path.display(), key.replace('_', " "))).remedy(elsewhere));
+                return Err(Error::refused(format!(
+                    "{} holds a run with another {}",
+                    path.display(),
+                    key.replace('_', " ")
+                ))
+                .remedy(elsewhere));
             }
             earlier = table::parse(&table_path, whole, &columns.events)?;
         }
         let kept = if earlier.is_empty() { &[][..] } else { whole };
         let header = if earlier.is_empty() { columns.header() } else { Vec::new() };
-        let folder = RunFolder { path: path.to_owned(), table: table.try_clone().map_err(|cause| Error::unwritable(&table_path, cause))?, columns, identity, earlier };
+        let folder = RunFolder {
+            path: path.to_owned(),
+            table: table.try_clone().map_err(|cause| Error::unwritable(&table_path, cause))?,
+            columns,
+            identity,
+            earlier,
+        };
         if kept.is_empty() {
-            folder.summarise(&json!({"candidates": 0, "baseline_seconds": null, "best_seconds": null, "speedup": null}))?;
+            folder.summarise(
+                &json!({"candidates": 0, "baseline_seconds": null, "best_seconds": null, "speedup": null}),
+            )?;
         }
-        table.set_len(kept.len() as u64).and_then(|()| table.write_all(&header)).map_err(|cause| Error::unwritable(&table_path, cause))?;
+        table
+            .set_len(kept.len() as u64)
+            .and_then(|()| table.write_all(&header))
+            .map_err(|cause| Error::unwritable(&table_path, cause))?;
         Ok(folder)
     }
 
@@ -74,7 +97,14 @@ impl RunFolder {
     /// Writes `summary.json`: the format, the fields of `results`, and the identity.
     pub fn summarise(&self, results: &Value) -> Result<()> {
         let mut summary = Map::from_iter([("format".to_owned(), FORMAT.into())]);
-        summary.extend(results.as_object().into_iter().flatten().chain(&self.identity).map(|(key, value)| (key.clone(), value.clone())));
+        summary.extend(
+            results
+                .as_object()
+                .into_iter()
+                .flatten()
+                .chain(&self.identity)
+                .map(|(key, value)| (key.clone(), value.clone())),
+        );
         self.write(SUMMARY, format!("{:#}\n", Value::Object(summary)).as_bytes())
     }
 

@@ -16,7 +16,8 @@ pub enum Status {
 }
 
 impl Status {
-    pub const ALL: [Status; 6] = [Status::Ok, Status::Same, Status::Slow, Status::Wrong, Status::Crashed, Status::CompileError];
+    pub const ALL: [Status; 6] =
+        [Status::Ok, Status::Same, Status::Slow, Status::Wrong, Status::Crashed, Status::CompileError];
 
     pub fn name(self) -> &'static str {
         ["ok", "same", "slow", "wrong", "crashed", "compile-error"][self as usize]
@@ -41,7 +42,8 @@ pub struct Row {
     pub coefficients: Vec<i64>,
 }
 
-const FIXED: [&str; 10] = ["id", "schedule", "status", "seconds", "speedup", "region", "same_as", "elapsed", "samples", "note"];
+const FIXED: [&str; 10] =
+    ["id", "schedule", "status", "seconds", "speedup", "region", "same_as", "elapsed", "samples", "note"];
 /// A row keeps this many of its samples.
 const SAMPLE_LIMIT: usize = 20;
 
@@ -69,7 +71,15 @@ impl Columns {
         }
         let seconds = |value: &f64| format!("{value:.9}");
         // One line, and nothing that a spreadsheet would take for a formula.
-        let note = row.note.split_whitespace().collect::<Vec<_>>().join(" ").trim_start_matches(['=', '+', '-', '@']).chars().take(300).collect();
+        let note = row
+            .note
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .trim_start_matches(['=', '+', '-', '@'])
+            .chars()
+            .take(300)
+            .collect();
         let fixed = [
             row.id.to_string(),
             row.schedule.clone(),
@@ -96,7 +106,9 @@ pub fn read_table(path: &Path) -> Result<Vec<Row>> {
 /// Also reads what a spreadsheet saves: a byte order mark, CRLF, semicolons or tabs, decimal commas.
 pub fn parse(path: &Path, bytes: &[u8], events: &[String]) -> Result<Vec<Row>> {
     let refuse = |offset: u64, message: String| {
-        Error::refused(message).at(Place::at(&path.display().to_string(), bytes, offset as usize)).remedy("use the results.csv of a polyseek run, saved as UTF-8")
+        Error::refused(message)
+            .at(Place::at(&path.display().to_string(), bytes, offset as usize))
+            .remedy("use the results.csv of a polyseek run, saved as UTF-8")
     };
     let delimiter = bytes.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
     let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).trim(csv::Trim::All).from_reader(bytes);
@@ -107,21 +119,33 @@ pub fn parse(path: &Path, bytes: &[u8], events: &[String]) -> Result<Vec<Row>> {
     }
     let mut rows = Vec::new();
     for record in reader.records() {
-        let record = record.map_err(|cause| refuse(cause.position().map_or(0, csv::Position::byte), cause.to_string()))?;
+        let record =
+            record.map_err(|cause| refuse(cause.position().map_or(0, csv::Position::byte), cause.to_string()))?;
         if record.iter().all(str::is_empty) {
             continue;
         }
         let text = |name: &str| column(name).and_then(|at| record.get(at)).unwrap_or("");
-        let invalid = |name: &str| refuse(record.position().map_or(0, csv::Position::byte), format!("`{}` is not a valid {name}", text(name)));
+        let invalid = |name: &str| {
+            refuse(record.position().map_or(0, csv::Position::byte), format!("`{}` is not a valid {name}", text(name)))
+        };
         let number = |name: &str| match text(name) {
             "" => Ok(None),
-            found => found.replace(',', ".").parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0).map(Some).ok_or_else(|| invalid(name)),
+            found => found
+                .replace(',', ".")
+                .parse()
+                .ok()
+                .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+                .map(Some)
+                .ok_or_else(|| invalid(name)),
         };
         rows.push(Row {
             id: number("id")?.ok_or_else(|| invalid("id"))? as usize,
             region: number("region")?.map_or(1, |region| region as usize),
             schedule: text("schedule").to_owned(),
-            status: Status::ALL.into_iter().find(|status| status.name() == text("status")).ok_or_else(|| invalid("status"))?,
+            status: Status::ALL
+                .into_iter()
+                .find(|status| status.name() == text("status"))
+                .ok_or_else(|| invalid("status"))?,
             seconds: number("seconds")?,
             speedup: number("speedup")?,
             same_as: number("same_as")?.map(|id| id as usize),

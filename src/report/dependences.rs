@@ -38,12 +38,27 @@ fn counters(scop: &Scop, statement: &Statement) -> Vec<String> {
 
 pub fn text(region: &Region, number: usize) -> Result<String> {
     let scop = region.scop();
-    let sizes = [count(scop.statements.len(), "statement"), count(region.dependences().list.len(), "dependence")].join(", ");
-    let statement = |id: StatementId| vec![format!("{id}({})", counters(scop, &scop[id]).join(", ")), format!("line {}", scop[id].place.line), scop.show(&scop[id])];
+    let sizes =
+        [count(scop.statements.len(), "statement"), count(region.dependences().list.len(), "dependence")].join(", ");
+    let statement = |id: StatementId| {
+        vec![
+            format!("{id}({})", counters(scop, &scop[id]).join(", ")),
+            format!("line {}", scop[id].place.line),
+            scop.show(&scop[id]),
+        ]
+    };
     let dependence = |(found, vector): (&Dependence, Vec<String>)| {
-        let carried = carrier(scop, found).map_or("within an iteration".into(), |level| format!("carried by {}", scop[found.source].loops[level - 1].counter));
+        let carried = carrier(scop, found).map_or("within an iteration".into(), |level| {
+            format!("carried by {}", scop[found.source].loops[level - 1].counter)
+        });
         let carried = if vector.is_empty() { "between nests".into() } else { carried };
-        vec![format!("{} -> {}", found.source, found.target), found.kind.name().into(), scop[found.array].label(), format!("({})", vector.join(", ")), carried]
+        vec![
+            format!("{} -> {}", found.source, found.target),
+            found.kind.name().into(),
+            scop[found.array].label(),
+            format!("({})", vector.join(", ")),
+            carried,
+        ]
     };
     Ok(format!(
         "{}: region {number}, in {}: {sizes}\n\n{}\n{}",
@@ -60,11 +75,21 @@ pub fn json(region: &Region) -> Result<Value> {
         let own: &Statement = &scop[id];
         let name = |var| scop.name(own, var);
         let domain: Vec<_> = own.domain.iter().map(|piece| piece.show(Notation::mathematics(&name))).collect();
-        let accesses: Vec<_> = own.accesses.iter().map(|access| json!({"array": scop[access.array].label(), "reads": access.reads, "writes": access.writes})).collect();
+        let accesses: Vec<_> = own
+            .accesses
+            .iter()
+            .map(|access| json!({"array": scop[access.array].label(), "reads": access.reads, "writes": access.writes}))
+            .collect();
         json!({"name": id.to_string(), "line": own.place.line, "counters": counters(scop, own), "text": scop.show(own), "domain": domain, "accesses": accesses})
     };
     let dependence = |(found, vector): (&Dependence, Vec<String>)| {
-        let name = |var| if let Var::Target(_) = var { scop.name(&scop[found.target], var) + "'" } else { scop.name(&scop[found.source], var) };
+        let name = |var| {
+            if let Var::Target(_) = var {
+                scop.name(&scop[found.target], var) + "'"
+            } else {
+                scop.name(&scop[found.source], var)
+            }
+        };
         json!({
             "source": found.source.to_string(),
             "target": found.target.to_string(),
@@ -91,7 +116,10 @@ pub fn graphviz(regions: &[Region]) -> Result<String> {
     for (region, number) in regions.iter().zip(1..) {
         let scop = region.scop();
         lines.push(format!("  subgraph cluster_{number} {{\n    label={};", quoted(scop.place.to_string())));
-        lines.extend(scop.ids().map(|id| format!("    r{number}_{id} [label={}];", quoted(format!("{id}: {}", scop.show(&scop[id]))))));
+        lines
+            .extend(scop.ids().map(|id| {
+                format!("    r{number}_{id} [label={}];", quoted(format!("{id}: {}", scop.show(&scop[id]))))
+            }));
         for (found, vector) in vectors(region)? {
             let label = quoted(format!("{} {} ({})", found.kind.name(), scop[found.array].label(), vector.join(", ")));
             let style = match found.kind {
@@ -99,7 +127,10 @@ pub fn graphviz(regions: &[Region]) -> Result<String> {
                 Kind::Anti => "dashed",
                 Kind::Output => "dotted",
             };
-            lines.push(format!("    r{number}_{} -> r{number}_{} [label={label}, style={style}];", found.source, found.target));
+            lines.push(format!(
+                "    r{number}_{} -> r{number}_{} [label={label}, style={style}];",
+                found.source, found.target
+            ));
         }
         lines.push("  }".into());
     }

@@ -20,11 +20,20 @@ const STEPS: f64 = 1000.0;
 impl Progress {
     pub fn new(total: Option<u64>, deadline: Option<Instant>, visible: bool) -> Progress {
         let bar = if visible { ProgressBar::new(STEPS as u64) } else { ProgressBar::hidden() };
-        bar.set_style(ProgressStyle::with_template("{elapsed_precise} [{bar:30}] {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
+        bar.set_style(
+            ProgressStyle::with_template("{elapsed_precise} [{bar:30}] {wide_msg}")
+                .unwrap_or_else(|_| ProgressStyle::default_bar())
+                .progress_chars("=> "),
+        );
         bar.set_message("running the original");
         bar.tick();
         let now = Instant::now();
-        Progress { bar, rows: 0, total, budget: deadline.map(|deadline| (now, deadline.saturating_duration_since(now))) }
+        Progress {
+            bar,
+            rows: 0,
+            total,
+            budget: deadline.map(|deadline| (now, deadline.saturating_duration_since(now))),
+        }
     }
 }
 
@@ -34,7 +43,11 @@ impl Observer for Progress {
         let by_rows = self.total.map_or(0.0, |total| self.rows as f64 / total as f64);
         let by_time = self.budget.map_or(0.0, |(start, budget)| start.elapsed().div_duration_f64(budget));
         self.bar.set_position((STEPS * by_rows.max(by_time).min(1.0)) as u64);
-        self.bar.set_message(format!("{} candidates{}", self.rows, best.map_or(String::new(), |best| format!(", best {best:.2}x"))));
+        self.bar.set_message(format!(
+            "{} candidates{}",
+            self.rows,
+            best.map_or(String::new(), |best| format!(", best {best:.2}x"))
+        ));
     }
 }
 

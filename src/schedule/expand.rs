@@ -54,14 +54,33 @@ pub fn expand(scop: &Scop, dependences: &Dependences, array: ArrayId, loops: Opt
     let mut found = Vec::new();
     let all = scopes(scop, array, &users(scop, array), 0, &mut found)?;
     let scope_of = |id| found.iter().position(|scope| scope.statements.contains(&id));
-    let escapes = dependences.list.iter().any(|one| one.array == array && one.kind == Dependence::Flow && scope_of(one.source).is_some() && scope_of(one.target).is_none());
-    if found.is_empty() || escapes || (scop[array].live && !all) || scop.entangled.iter().any(|pair| pair.0 == array || pair.1 == array) {
-        let message = format!("cannot expand `{}`: its values pass from one iteration to another, or out of their loop", scop[array].label());
-        return Err(Error::refused(message).remedy("expand only temporaries that each iteration writes before it reads them"));
+    let escapes = dependences.list.iter().any(|one| {
+        one.array == array
+            && one.kind == Dependence::Flow
+            && scope_of(one.source).is_some()
+            && scope_of(one.target).is_none()
+    });
+    if found.is_empty()
+        || escapes
+        || (scop[array].live && !all)
+        || scop.entangled.iter().any(|pair| pair.0 == array || pair.1 == array)
+    {
+        let message = format!(
+            "cannot expand `{}`: its values pass from one iteration to another, or out of their loop",
+            scop[array].label()
+        );
+        return Err(
+            Error::refused(message).remedy("expand only temporaries that each iteration writes before it reads them")
+        );
     }
     let mut expanded = scop.clone();
     for scope in &found {
-        expand_scope(&mut expanded, array, scope, scope.depth - loops.map_or(scope.depth, |loops| loops.min(scope.depth)))?;
+        expand_scope(
+            &mut expanded,
+            array,
+            scope,
+            scope.depth - loops.map_or(scope.depth, |loops| loops.min(scope.depth)),
+        )?;
     }
     Ok(expanded)
 }
@@ -72,19 +91,31 @@ fn expand_scope(scop: &mut Scop, array: ArrayId, scope: &Scope, first: usize) ->
     let counters: Vec<_> = (first..scope.depth).map(|depth| Quasi::from(Var::Counter(depth))).collect();
     let originals: Vec<_> = scope.statements.iter().map(|&statement| scop[statement].clone()).collect();
     let mut cases = Vec::new();
-    for access in scop.statements.iter_mut().enumerate().filter(|(at, _)| scope.statements.contains(&StatementId(*at))).flat_map(|(_, statement)| &mut statement.accesses) {
+    for access in scop
+        .statements
+        .iter_mut()
+        .enumerate()
+        .filter(|(at, _)| scope.statements.contains(&StatementId(*at)))
+        .flat_map(|(_, statement)| &mut statement.accesses)
+    {
         if access.array == array {
             access.array = id;
-            access.cases.iter_mut().for_each(|case| _ = case.subscripts.splice(0..0, counters.iter().cloned().map(Some)));
+            access
+                .cases
+                .iter_mut()
+                .for_each(|case| _ = case.subscripts.splice(0..0, counters.iter().cloned().map(Some)));
             cases.extend(access.cases.clone());
         }
     }
     let (mut origins, mut extents) = (Vec::new(), Vec::new());
     for at in 0..counters.len() + scop[array].dimensions() {
-        let graph = |case: &crate::scop::Case| Some(case.domain.clone().with_equality(case.subscripts[at].clone()? - Var::Temporary(0)));
+        let graph = |case: &crate::scop::Case| {
+            Some(case.domain.clone().with_equality(case.subscripts[at].clone()? - Var::Temporary(0)))
+        };
         let values = Set::of(&cases.iter().filter_map(graph).collect::<Vec<Polyhedron>>()).intersect(&known);
         let range = values.without_floors().range(&Var::Temporary(0).into(), |var| matches!(var, Var::Parameter(_)))?;
-        let (low, high) = range.ok_or_else(|| Error::refused(format!("the expansion of `{}` has no bounded size", scop[array].label())))?;
+        let (low, high) = range
+            .ok_or_else(|| Error::refused(format!("the expansion of `{}` has no bounded size", scop[array].label())))?;
         let (low, high) = (low.as_expression(&known)?, high.as_expression(&known)?);
         let low = if low.as_constant().is_some_and(|low| (0..64).contains(&low)) { 0.into() } else { low };
         extents.push(Quasi::apply(Op::Max, vec![high - &low + 1, 1.into()]));
@@ -96,7 +127,11 @@ fn expand_scope(scop: &mut Scop, array: ArrayId, scope: &Scope, first: usize) ->
 
     let moved = |old: &Reference| {
         let subscripts = counters.iter().chain(old.affine().unwrap_or_default()).zip(&origins);
-        Reference { array: id, subscripts: subscripts.map(|(value, origin)| Subscript::Affine(value.clone() - origin)).collect(), access: old.access }
+        Reference {
+            array: id,
+            subscripts: subscripts.map(|(value, origin)| Subscript::Affine(value.clone() - origin)).collect(),
+            access: old.access,
+        }
     };
     for (&statement, original) in scope.statements.iter().zip(originals) {
         scop.statements[statement.0].body.change(&mut |expr| match &mut expr.kind {
@@ -104,7 +139,9 @@ fn expand_scope(scop: &mut Scop, array: ArrayId, scope: &Scope, first: usize) ->
             _ => {}
         });
         if scop[array].live {
-            let written = original.body.references().into_iter().filter(|old| old.array == array && original.accesses[old.access].writes && original.accesses[old.access].certain);
+            let written = original.body.references().into_iter().filter(|old| {
+                old.array == array && original.accesses[old.access].writes && original.accesses[old.access].certain
+            });
             scop.epilogue.extend(written.map(|old| copy_out(&original, old, moved(old), scop.arrays[id.0].element)));
         }
         // The guard still keeps other names away from the original.
@@ -116,7 +153,13 @@ fn expand_scope(scop: &mut Scop, array: ArrayId, scope: &Scope, first: usize) ->
 /// The assignment of the expanded element to the original one, wherever `statement` writes it.
 fn copy_out(statement: &Statement, old: &Reference, new: Reference, ty: crate::scop::Scalar) -> Statement {
     let write = Access { reads: false, ..statement.accesses[old.access].clone() };
-    let sides = [Reference { access: 0, ..old.clone() }, Reference { access: 0, ..new }].map(|side| Expr::new(Kind::Reference(side), Vec::new(), ty));
+    let sides = [Reference { access: 0, ..old.clone() }, Reference { access: 0, ..new }]
+        .map(|side| Expr::new(Kind::Reference(side), Vec::new(), ty));
     let domain = write.cases.iter().map(|case| case.domain.clone()).collect();
-    Statement { domain, body: Body::Expr(Expr::new(Kind::Infix("="), sides.into(), ty)), accesses: vec![write], ..statement.clone() }
+    Statement {
+        domain,
+        body: Body::Expr(Expr::new(Kind::Infix("="), sides.into(), ty)),
+        accesses: vec![write],
+        ..statement.clone()
+    }
 }

@@ -62,7 +62,9 @@ impl<'a> Legal<'a> {
 
     /// Whether the loop at `depth` around `pieces` carries no dependence among them.
     pub fn is_parallel(&self, depth: usize, pieces: &[PieceId]) -> bool {
-        pieces.iter().all(|&a| depth < self.schedule[a].depth() && pieces.iter().all(|&b| self.carried(depth, a, b).is_none()))
+        pieces
+            .iter()
+            .all(|&a| depth < self.schedule[a].depth() && pieces.iter().all(|&b| self.carried(depth, a, b).is_none()))
     }
 
     fn check_pair(&mut self, dependences: &Dependences, edge: &Edge, pair: (PieceId, PieceId)) -> Result<()> {
@@ -72,23 +74,38 @@ impl<'a> Legal<'a> {
         if shared == 0 && in_order {
             return Ok(());
         }
-        let gaps: Vec<_> = (0..shared).map(|depth| target.levels[depth].value.on_target() - &source.levels[depth].value).collect();
+        let gaps: Vec<_> =
+            (0..shared).map(|depth| target.levels[depth].value.on_target() - &source.levels[depth].value).collect();
         let broken = |pairs: &Polyhedron, fault: &str| violation(self.scop, dependences, edge, pairs, fault);
-        let mut tied = (*edge.polyhedron).clone().intersect(&source.filter).intersect(&target.filter.map(Quasi::on_target));
+        let mut tied =
+            (*edge.polyhedron).clone().intersect(&source.filter).intersect(&target.filter.map(Quasi::on_target));
         for (depth, gap) in gaps.iter().enumerate() {
             let (gap, marks) = (tied.reduce(gap), &source.levels[depth].marks);
-            let (backward, forward) = (tied.clone().with_inequality(-gap.clone() - 1), tied.clone().with_inequality(gap.clone() - 1));
+            let (backward, forward) =
+                (tied.clone().with_inequality(-gap.clone() - 1), tied.clone().with_inequality(gap.clone() - 1));
             if !isl::is_empty(&backward)? {
-                return Err(broken(&backward, &format!("the loop at level {} runs them in the other order", depth + 1)));
+                return Err(broken(
+                    &backward,
+                    &format!("the loop at level {} runs them in the other order", depth + 1),
+                ));
             }
             if !isl::is_empty(&forward)? {
                 if marks.parallel.is_some() {
-                    return Err(broken(&forward, &format!("the parallel loop at level {} may run them at once", depth + 1)));
+                    return Err(broken(
+                        &forward,
+                        &format!("the parallel loop at level {} may run them at once", depth + 1),
+                    ));
                 }
                 let carried = self.carried.entry((depth, pair.0, pair.1)).or_default();
                 if marks.window() > 1 {
                     let only_anti = edge.members.iter().all(|&member| dependences.list[member].kind == Kind::Anti);
-                    describe(carried, &forward.with_inequality(-gap.clone() + (marks.window() - 1)), &gaps, depth, only_anti)?;
+                    describe(
+                        carried,
+                        &forward.with_inequality(-gap.clone() + (marks.window() - 1)),
+                        &gaps,
+                        depth,
+                        only_anti,
+                    )?;
                 }
             }
             tied = tied.with_equality(gap);
@@ -96,7 +113,11 @@ impl<'a> Legal<'a> {
                 return Ok(());
             }
         }
-        if in_order || isl::is_empty(&tied)? { Ok(()) } else { Err(broken(&tied, "the schedule does not run the first one first")) }
+        if in_order || isl::is_empty(&tied)? {
+            Ok(())
+        } else {
+            Err(broken(&tied, "the schedule does not run the first one first"))
+        }
     }
 }
 
@@ -123,7 +144,8 @@ fn violation(scop: &Scop, dependences: &Dependences, edge: &Edge, pairs: &Polyhe
     let (dependence, source, target) = (dependences.example(edge), &scop[edge.source], &scop[edge.target]);
     let mut parameters = pairs.vars();
     parameters.retain(|var| matches!(var, Var::Parameter(_)));
-    let groups = [(0..source.depth()).map(Var::Counter).collect(), (0..target.depth()).map(Var::Target).collect(), parameters];
+    let groups =
+        [(0..source.depth()).map(Var::Counter).collect(), (0..target.depth()).map(Var::Target).collect(), parameters];
     let vars = groups.concat();
     let point = isl::sample(pairs, &vars).ok().flatten().unwrap_or_default();
     let list = |statement: &Statement, group: &[Var]| {

@@ -12,16 +12,21 @@ use crate::scop::{Access, ArrayId, Body, Expr, Kind, Scop, Statement};
 
 pub fn privatize(scop: &Scop, array: ArrayId) -> Result<Scop> {
     let refuse = || {
-        Error::refused(format!("cannot privatise `{}`: it is not a scalar that only neighbouring statements of one iteration share", scop[array].label()))
-            .remedy("try expand")
+        Error::refused(format!(
+            "cannot privatise `{}`: it is not a scalar that only neighbouring statements of one iteration share",
+            scop[array].label()
+        ))
+        .remedy("try expand")
     };
     let users = users(scop, array);
     if !scop[array].path.is_empty() || scop[array].live || users.is_empty() {
         return Err(refuse());
     }
-    let alike = |a: &Statement, b: &Statement| a.depth() == b.depth() && a.shared_depth(b) == a.depth() && a.domain == b.domain;
+    let alike =
+        |a: &Statement, b: &Statement| a.depth() == b.depth() && a.shared_depth(b) == a.depth() && a.domain == b.domain;
     let mut result = scop.clone();
-    for group in users.chunk_by(|a, b| scop.statements[a.0..=b.0].iter().all(|between| alike(between, &scop[*a]))).rev() {
+    for group in users.chunk_by(|a, b| scop.statements[a.0..=b.0].iter().all(|between| alike(between, &scop[*a]))).rev()
+    {
         let run = group[0].0..=group[group.len() - 1].0;
         // Values from other groups must not count as covering these reads.
         let alone = Scop { statements: scop.statements[run.clone()].to_vec(), entry: Vec::new(), ..scop.clone() };
@@ -37,7 +42,8 @@ fn merge(scop: &Scop, run: &[Statement], array: ArrayId) -> Statement {
     let is_free = |name: &String| !scop.taken.contains(name) && scop.arrays.iter().all(|array| array.name != *name);
     let name = (1..).map(|number| format!("{}_own{number}", scop[array].name)).find(is_free).unwrap_or_default();
     let local = Expr::new(Kind::Register(name, true), Vec::new(), scop[array].element);
-    let (mut locals, mut bodies, mut accesses) = (vec![(local.clone(), scop[array].element_type())], Vec::new(), Vec::<Access>::new());
+    let (mut locals, mut bodies, mut accesses) =
+        (vec![(local.clone(), scop[array].element_type())], Vec::new(), Vec::<Access>::new());
     for statement in run {
         let mut body = statement.body.clone();
         body.change(&mut |expr| match &mut expr.kind {

@@ -6,7 +6,7 @@ use crate::isl::Set;
 use crate::poly::{Notation, Polyhedron, Quasi, Row, Var};
 use crate::scop::{Scop, Statement, StatementId};
 
-const ROW_LIMIT: usize = 200;
+const ROW_LIMIT: usize = 2100;
 const PIECE_LIMIT: usize = 32;
 
 /// The times of the instances of a statement that pass a filter. A missing dimension is 0.
@@ -32,7 +32,9 @@ pub fn lookup(scop: &Scop, statement: &Statement, name: &str) -> Option<Quasi> {
 
 /// Whether the filters give every instance of the statement exactly one time.
 fn is_partition(statement: &Statement, stamps: &[&Stamp]) -> Result<bool> {
-    if let [only] = stamps && only.filter == Polyhedron::default() {
+    if let [only] = stamps
+        && only.filter == Polyhedron::default()
+    {
         return Ok(true);
     }
     let (domain, mut covered) = (Set::of(&statement.domain), Set::empty());
@@ -63,14 +65,17 @@ impl Rows {
                 Lexeme::Name(name) => scop.ids().find(|id| id.to_string() == name),
                 _ => None,
             };
-            let statement = id.ok_or_else(|| before.error(format!("expected a statement, from S0 to S{}", first.len() - 1)))?;
+            let statement =
+                id.ok_or_else(|| before.error(format!("expected a statement, from S0 to S{}", first.len() - 1)))?;
             let names = |name: &str| lookup(scop, &scop[statement], name).or_else(|| constants(name).map(Quasi::from));
             let filter = if cursor.accept("if")? { cursor.conjunction(&names)? } else { Polyhedron::default() };
             cursor.expect(":")?;
             cursor.expect("(")?;
             let stamp = Stamp { statement, filter, times: cursor.list(")", |cursor| cursor.affine(&names))? };
             if stamp.times.len() > ROW_LIMIT || further.len() > PIECE_LIMIT * first.len() {
-                return Err(before.error(format!("more than {ROW_LIMIT} dimensions, or {PIECE_LIMIT} pieces a statement")));
+                return Err(
+                    before.error(format!("more than {ROW_LIMIT} dimensions, or {PIECE_LIMIT} pieces a statement"))
+                );
             }
             match &mut first[statement.0] {
                 Some(_) => further.push(stamp),
@@ -96,8 +101,12 @@ impl Rows {
         let one = |Stamp { statement, filter, times }: &Stamp| {
             let name = |var| names(*statement, var);
             let notation = Notation::mathematics(&name);
-            let filter = if *filter == Polyhedron::default() { String::new() } else { format!(" if {}", filter.show(notation)) };
-            format!("{statement}{filter}: ({})", times.iter().map(|time| notation.show(time)).collect::<Vec<_>>().join(", "))
+            let filter =
+                if *filter == Polyhedron::default() { String::new() } else { format!(" if {}", filter.show(notation)) };
+            format!(
+                "{statement}{filter}: ({})",
+                times.iter().map(|time| notation.show(time)).collect::<Vec<_>>().join(", ")
+            )
         };
         self.0.iter().map(one).collect::<Vec<_>>().join("; ")
     }
@@ -118,8 +127,18 @@ impl Rows {
 
     /// The loop tree, and for each piece the dimension that each of its loops came from.
     pub fn levels(&self, scop: &Scop) -> (Schedule, Vec<Vec<usize>>) {
-        let piece = |stamp: &Stamp| Piece { statement: stamp.statement, filter: stamp.filter.clone(), levels: Vec::new(), positions: Vec::new() };
-        let mut nest = Nest { rows: self, scop, pieces: self.0.iter().map(piece).collect(), origins: vec![Vec::new(); self.0.len()] };
+        let piece = |stamp: &Stamp| Piece {
+            statement: stamp.statement,
+            filter: stamp.filter.clone(),
+            levels: Vec::new(),
+            positions: Vec::new(),
+        };
+        let mut nest = Nest {
+            rows: self,
+            scop,
+            pieces: self.0.iter().map(piece).collect(),
+            origins: vec![Vec::new(); self.0.len()],
+        };
         let mut all: Vec<_> = (0..self.0.len()).collect();
         all.sort_by_key(|&at| self.0[at].statement);
         nest.place(all, 0, &mut 0);
@@ -142,11 +161,16 @@ impl Nest<'_> {
             return group.into_iter().for_each(|at| self.complete(at, next));
         }
         let (time, first) = (|at: usize| rows.time(at, dimension), rows.time(group[0], dimension));
-        let repeats = |at: usize| time(at).is_affine() && !is_independent(&self.pieces[at].levels, &time(at), self.scop[self.pieces[at].statement].depth());
+        let repeats = |at: usize| {
+            time(at).is_affine()
+                && !is_independent(&self.pieces[at].levels, &time(at), self.scop[self.pieces[at].statement].depth())
+        };
         let is_step = |&at: &usize| !time(at).has_counter() && (time(at) - &first).as_constant().is_some();
         if group.iter().all(is_step) || (group.len() == 1 && repeats(group[0])) {
             group.sort_by_key(|&at| time(at).constant);
-            return group.chunk_by(|&a, &b| time(a) == time(b)).for_each(|part| self.place(part.to_vec(), dimension + 1, next));
+            return group
+                .chunk_by(|&a, &b| time(a) == time(b))
+                .for_each(|part| self.place(part.to_vec(), dimension + 1, next));
         }
         for &at in &group {
             self.pieces[at].levels.push(time(at).into());
@@ -174,11 +198,15 @@ impl Nest<'_> {
 
 /// Whether the affine `value` can vary while the affine ones among `levels` stay fixed.
 pub fn is_independent(levels: &[Level], value: &Quasi, depth: usize) -> bool {
-    let row = |value: &Quasi| Row { coefficients: (0..depth).map(|at| value.coefficient(Var::Counter(at))).collect(), constant: 0 };
+    let row = |value: &Quasi| Row {
+        coefficients: (0..depth).map(|at| value.coefficient(Var::Counter(at))).collect(),
+        constant: 0,
+    };
     let mut basis: Vec<(usize, Row)> = Vec::new();
     let mut added = false;
     for value in levels.iter().map(|level| &level.value).filter(|value| value.is_affine()).chain([value]) {
-        let reduced = basis.iter().try_fold(row(value), |row, (column, pivot)| row.cancel(pivot, *column).map(Row::tightened));
+        let reduced =
+            basis.iter().try_fold(row(value), |row, (column, pivot)| row.cancel(pivot, *column).map(Row::tightened));
         let Ok(reduced) = reduced else { return true };
         let column = reduced.coefficients.iter().position(|&coefficient| coefficient != 0);
         added = column.is_some();

@@ -87,7 +87,9 @@ impl<'a> Cursor<'a> {
             }
         };
         match lexeme {
-            Lexeme::Mark("(" | "[" | "{") if self.open == NESTING_LIMIT => return Err(self.error("brackets nest too deeply")),
+            Lexeme::Mark("(" | "[" | "{") if self.open == NESTING_LIMIT => {
+                return Err(self.error("brackets nest too deeply"));
+            }
             Lexeme::Mark("(" | "[" | "{") => self.open += 1,
             Lexeme::Mark(")" | "]" | "}") => self.open = self.open.saturating_sub(1),
             _ => {}
@@ -123,7 +125,11 @@ impl<'a> Cursor<'a> {
         while !self.accept(close)? {
             items.push(item(self)?);
             if !self.accept(",")? {
-                return if self.accept(close)? { Ok(items) } else { Err(self.error(format!("expected `,` or `{close}`"))) };
+                return if self.accept(close)? {
+                    Ok(items)
+                } else {
+                    Err(self.error(format!("expected `,` or `{close}`")))
+                };
             }
         }
         Ok(items)
@@ -141,14 +147,22 @@ impl<'a> Cursor<'a> {
             }
             sign = match (self.accept("+")?, &mut *self) {
                 (true, _) => 1,
-                (false, cursor) => if cursor.accept("-")? { -1 } else { return Ok(sum) },
+                (false, cursor) => {
+                    if cursor.accept("-")? {
+                        -1
+                    } else {
+                        return Ok(sum);
+                    }
+                }
             };
         }
     }
 
     fn product(&mut self, names: &dyn Fn(&str) -> Option<Quasi>) -> Result<Quasi> {
         let mut product = self.factor(names)?;
-        while self.accept("*")? || (product.as_constant().is_some() && matches!(self.peek()?, Lexeme::Name(name) if names(&name).is_some())) {
+        while self.accept("*")?
+            || (product.as_constant().is_some() && matches!(self.peek()?, Lexeme::Name(name) if names(&name).is_some()))
+        {
             let mut before = self.clone();
             let other = self.factor(names)?;
             product = match (product.as_constant(), other.as_constant()) {
@@ -173,7 +187,9 @@ impl<'a> Cursor<'a> {
                 self.expect(")")?;
                 numerator.floor(divisor)
             }
-            Lexeme::Name(name) => names(&name).ok_or_else(|| before.error(format!("`{name}` is not a counter or a parameter here")))?,
+            Lexeme::Name(name) => {
+                names(&name).ok_or_else(|| before.error(format!("`{name}` is not a counter or a parameter here")))?
+            }
             Lexeme::Mark("(") => {
                 let inner = self.affine(names)?;
                 self.expect(")")?;
@@ -194,7 +210,11 @@ impl<'a> Cursor<'a> {
                 return Err(before.error("expected a comparison: <, <=, =, >= or >"));
             };
             let excess = (left - self.affine(names)?) * if mark.starts_with('<') { -1 } else { 1 };
-            all = if mark.starts_with('=') { all.with_equality(excess) } else { all.with_inequality(excess - i64::from(mark.len() == 1)) };
+            all = if mark.starts_with('=') {
+                all.with_equality(excess)
+            } else {
+                all.with_inequality(excess - i64::from(mark.len() == 1))
+            };
             if !self.accept("&&")? && !self.accept("and")? {
                 return Ok(all);
             }

@@ -92,7 +92,10 @@ impl Array {
 
     /// The variable with its fields, as messages and recipes name it.
     pub fn label(&self) -> String {
-        let fields = self.path.iter().filter_map(|step| if let Step::Field(field) = step { Some(format!(".{field}")) } else { None });
+        let fields = self
+            .path
+            .iter()
+            .filter_map(|step| if let Step::Field(field) = step { Some(format!(".{field}")) } else { None });
         self.name.clone() + &fields.collect::<String>()
     }
 
@@ -125,7 +128,8 @@ impl Array {
     /// A new array of the same elements, allocated on entry.
     pub fn on_heap(&self, name: String, extents: Vec<Quasi>) -> Array {
         let strides = (1..=extents.len()).map(|from| Quasi::apply(Op::Product, extents[from..].to_vec())).collect();
-        let (path, home) = (vec![Step::Index { pointer: true, strides }], Home::Heap { specifiers: self.element_type(), extents });
+        let (path, home) =
+            (vec![Step::Index { pointer: true, strides }], Home::Heap { specifiers: self.element_type(), extents });
         Array { name, path, home, element: self.element, live: false, narrow: false, unbounded: false }
     }
 }

@@ -22,7 +22,10 @@ pub struct Reference {
 impl Reference {
     /// The subscripts, if none is computed.
     pub fn affine(&self) -> Option<Vec<&Quasi>> {
-        self.subscripts.iter().map(|subscript| if let Subscript::Affine(value) = subscript { Some(value) } else { None }).collect()
+        self.subscripts
+            .iter()
+            .map(|subscript| if let Subscript::Affine(value) = subscript { Some(value) } else { None })
+            .collect()
     }
 }
 
@@ -100,7 +103,9 @@ impl Expr {
             Kind::Counter(value, _) => vec![value],
             Kind::Reference(reference) => {
                 let subscripts = reference.subscripts.iter_mut();
-                subscripts.filter_map(|subscript| if let Subscript::Affine(value) = subscript { Some(value) } else { None }).collect()
+                subscripts
+                    .filter_map(|subscript| if let Subscript::Affine(value) = subscript { Some(value) } else { None })
+                    .collect()
             }
             _ => Vec::new(),
         }

@@ -91,7 +91,11 @@ impl Scalar {
     pub fn may_alias(self, other: Scalar) -> bool {
         let both_integers = self.is_integer() && other.is_integer();
         let complex = self.max(other) >= Scalar::FloatComplex;
-        self == other || complex || self.bytes() == 1 || other.bytes() == 1 || (both_integers && self.bytes() == other.bytes())
+        self == other
+            || complex
+            || self.bytes() == 1
+            || other.bytes() == 1
+            || (both_integers && self.bytes() == other.bytes())
     }
 }
 
@@ -105,10 +109,16 @@ pub enum Length {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
     Scalar(Scalar),
-    Pointer { to: Box<Type>, restrict: bool },
+    Pointer {
+        to: Box<Type>,
+        restrict: bool,
+    },
     Array(Box<Type>, Length),
     /// A struct or union: its key among the unit's records, and how C names it.
-    Record { key: String, spelling: String },
+    Record {
+        key: String,
+        spelling: String,
+    },
     Function(Box<Type>),
     /// `volatile` or `_Atomic`.
     Volatile(Box<Type>),
@@ -152,7 +162,9 @@ impl Type {
         match self {
             Type::Scalar(scalar) => format!("{} {name}", scalar.spelling()),
             Type::Record { spelling, .. } | Type::Opaque(spelling) => format!("{spelling} {name}"),
-            Type::Pointer { to, restrict } => to.declare(&format!("*{}{name}", if *restrict { "__restrict " } else { "" }), variable),
+            Type::Pointer { to, restrict } => {
+                to.declare(&format!("*{}{name}", if *restrict { "__restrict " } else { "" }), variable)
+            }
             Type::Array(element, length) => {
                 let length = match length {
                     Length::Unknown => String::new(),

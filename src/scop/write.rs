@@ -36,11 +36,14 @@ fn precedence(operator: &str) -> u8 {
 
 impl Writer<'_> {
     pub fn body(&self, body: &Body) -> Vec<String> {
-        let block = |bodies: &[Body]| bodies.iter().flat_map(|body| self.body(body)).map(|line| format!("  {line}")).collect::<Vec<_>>();
+        let block = |bodies: &[Body]| {
+            bodies.iter().flat_map(|body| self.body(body)).map(|line| format!("  {line}")).collect::<Vec<_>>()
+        };
         let (test, then, otherwise) = match body {
             Body::Expr(expr) => return vec![format!("{};", self.expr(expr))],
             Body::Block(locals, bodies) => {
-                let declarations = locals.iter().map(|(local, ty)| format!("  {ty} {} __attribute__((unused));", self.expr(local)));
+                let declarations =
+                    locals.iter().map(|(local, ty)| format!("  {ty} {} __attribute__((unused));", self.expr(local)));
                 return ["{".into()].into_iter().chain(declarations).chain(block(bodies)).chain(["}".into()]).collect();
             }
             Body::If(test, then, otherwise) => (test, then, otherwise),
@@ -68,9 +71,13 @@ impl Writer<'_> {
         let array = &self.arrays[reference.array.0];
         array.spell(array.path.len(), &|at| {
             let mut offset = Quasi::default();
-            for (subscript, stride) in reference.subscripts[array.dimensions_of(at)].iter().zip(array.path[at].strides()) {
+            for (subscript, stride) in
+                reference.subscripts[array.dimensions_of(at)].iter().zip(array.path[at].strides())
+            {
                 match subscript {
-                    Subscript::Affine(value) => offset = offset + Quasi::apply(Op::Product, vec![value.clone(), stride.clone()]),
+                    Subscript::Affine(value) => {
+                        offset = offset + Quasi::apply(Op::Product, vec![value.clone(), stride.clone()])
+                    }
                     Subscript::Computed(index) => return self.expr(index),
                 }
             }
@@ -86,7 +93,9 @@ impl Writer<'_> {
     fn text(&self, expr: &Expr) -> (String, u8) {
         match (&expr.kind, &expr.operands[..]) {
             (Kind::Text(text) | Kind::Register(text, _), _) => (text.clone(), PRIMARY),
-            (Kind::Counter(value, spelling), _) if self.casts => (format!("({spelling}){}", self.notation.operand(value)), UNARY),
+            (Kind::Counter(value, spelling), _) if self.casts => {
+                (format!("({spelling}){}", self.notation.operand(value)), UNARY)
+            }
             (Kind::Counter(value, _), _) => (self.notation.operand(value), PRIMARY),
             (Kind::Reference(reference), _) => (self.reference(reference), PRIMARY),
             (Kind::Prefix(operator), [operand]) => {
@@ -98,7 +107,10 @@ impl Writer<'_> {
             (Kind::Infix(operator), [left, right]) => self.infix(operator, left, right),
             (Kind::Conditional, [test, yes, no]) => {
                 let test = self.within(test, if is_logical(test) { CONDITIONAL + 1 } else { UNARY });
-                (format!("{test} ? {} : {}", self.within(yes, CONDITIONAL + 1), self.within(no, CONDITIONAL)), CONDITIONAL)
+                (
+                    format!("{test} ? {} : {}", self.within(yes, CONDITIONAL + 1), self.within(no, CONDITIONAL)),
+                    CONDITIONAL,
+                )
             }
             (kind, operands) => {
                 let name = if let Kind::Call(name) = kind { name } else { "" };

@@ -26,8 +26,13 @@ impl FromStr for Traversal {
 
     fn from_str(text: &str) -> Result<Traversal, String> {
         let class = |letter| "ipc".find(letter).map(|at| Class::ALL[at]);
-        let lists = text.split(',').map(|list| list.chars().filter(|&letter| letter != '-').map(class).collect()).collect::<Option<_>>();
-        lists.map(Traversal).ok_or_else(|| "expected for each dimension some of the letters i, p and c, or -, as in ipc,i,-".into())
+        let lists = text
+            .split(',')
+            .map(|list| list.chars().filter(|&letter| letter != '-').map(class).collect())
+            .collect::<Option<_>>();
+        lists
+            .map(Traversal)
+            .ok_or_else(|| "expected for each dimension some of the letters i, p and c, or -, as in ipc,i,-".into())
     }
 }
 
@@ -38,10 +43,17 @@ impl Traversal {
 }
 
 /// Points that differ from `base` in one class of one dimension, the simplest first.
-fn choices(space: &Space, base: &Point, (dimension, class): (usize, Class), enumerate: bool, random: &mut impl Rng) -> Vec<Point> {
+fn choices(
+    space: &Space,
+    base: &Point,
+    (dimension, class): (usize, Class),
+    enumerate: bool,
+    random: &mut impl Rng,
+) -> Vec<Point> {
     let (vars, mut generator) = (space.coefficients.of(class), space.dimensions[dimension].generator.clone());
     (0..vars.start).for_each(|var| generator.choose(var, base[dimension][var]));
-    let mut rows: Vec<_> = generator.stream(vars.clone().collect()).take(if enumerate { ENUMERATED + 1 } else { 0 }).collect();
+    let mut rows: Vec<_> =
+        generator.stream(vars.clone().collect()).take(if enumerate { ENUMERATED + 1 } else { 0 }).collect();
     if rows.len() > ENUMERATED || !enumerate {
         rows = (0..SAMPLED).map(|_| space.redraw(base, dimension, class, random)).collect();
     }
@@ -58,7 +70,9 @@ pub fn search(space: &Space, traversal: &Traversal, judge: &mut dyn Judge, rando
     until_stale(judge, 20, |judge| {
         // A large space has too many iterator choices for one pass, so they get two rounds in three.
         let classes = if one_dimension || round % 3 == 2 { &Class::ALL[..] } else { &Class::ALL[..1] };
-        for step in classes.iter().flat_map(|&class| (0..space.dimensions.len()).map(move |dimension| (dimension, class))) {
+        for step in
+            classes.iter().flat_map(|&class| (0..space.dimensions.len()).map(move |dimension| (dimension, class)))
+        {
             if !traversal.has(step.0, step.1) || space.coefficients.of(step.1).is_empty() {
                 continue;
             }

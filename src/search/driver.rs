@@ -101,9 +101,27 @@ impl<'a, 'b> Driver<'a, 'b> {
         observer: &'a mut dyn Observer,
         limits: Limits,
     ) -> Driver<'a, 'b> {
-        let labels = rows.iter().enumerate().filter(|(_, row)| row.region == number).map(|(at, row)| (row.schedule.clone(), Some(at))).collect();
+        let labels = rows
+            .iter()
+            .enumerate()
+            .filter(|(_, row)| row.region == number)
+            .map(|(at, row)| (row.schedule.clone(), Some(at)))
+            .collect();
         let (metric, finalists) = (bench.metric(), Ranking::new(FINALISTS));
-        Driver { region, number, bench, folder, observer, limits, metric, rows, labels, keys: HashMap::new(), finalists, asked: HashSet::new() }
+        Driver {
+            region,
+            number,
+            bench,
+            folder,
+            observer,
+            limits,
+            metric,
+            rows,
+            labels,
+            keys: HashMap::new(),
+            finalists,
+            asked: HashSet::new(),
+        }
     }
 
     pub fn judged(&self) -> usize {
@@ -111,7 +129,8 @@ impl<'a, 'b> Driver<'a, 'b> {
     }
 
     pub fn score(&self, timing: &Timing) -> Score {
-        self.metric.map_or(Some(timing.seconds()), |at| timing.counts.get(at).copied().flatten().map(|count| count as f64))
+        self.metric
+            .map_or(Some(timing.seconds()), |at| timing.counts.get(at).copied().flatten().map(|count| count as f64))
     }
 
     fn row_score(&self, row: &Row) -> Score {
@@ -123,7 +142,13 @@ impl<'a, 'b> Driver<'a, 'b> {
     }
 
     fn check_time(&self) -> Result<(), Stop> {
-        if interrupted() { Err(Stop::Interrupted) } else if self.time_left().is_zero() { Err(Stop::Budget) } else { Ok(()) }
+        if interrupted() {
+            Err(Stop::Interrupted)
+        } else if self.time_left().is_zero() {
+            Err(Stop::Budget)
+        } else {
+            Ok(())
+        }
     }
 
     fn own_rows(&self) -> impl Iterator<Item = &Row> {
@@ -135,7 +160,11 @@ impl<'a, 'b> Driver<'a, 'b> {
         let best = self.own_rows().filter_map(|row| row.seconds).fold(baseline, f64::min);
         match self.limits.impatient && self.metric.is_none() {
             true => Effort { repeats, cut_off: 1.6 * best + GRACE, hopeless: 1.25 * best + 1e-3 },
-            false => Effort { repeats, cut_off: (20.0 * baseline).min(4.0 * baseline + 4.0) + 20.0 * GRACE, hopeless: f64::INFINITY },
+            false => Effort {
+                repeats,
+                cut_off: (20.0 * baseline).min(4.0 * baseline + 4.0) + 20.0 * GRACE,
+                hopeless: f64::INFINITY,
+            },
         }
     }
 
@@ -155,7 +184,9 @@ impl<'a, 'b> Driver<'a, 'b> {
         if fresh.len() > room && self.limits.candidates.is_some_and(|most| self.own_rows().count() >= most) {
             return Err(Stop::Candidates);
         }
-        let score = |proposal: &Proposal| self.labels.get(&proposal.label).copied().flatten().and_then(|at| self.row_score(&self.rows[at]));
+        let score = |proposal: &Proposal| {
+            self.labels.get(&proposal.label).copied().flatten().and_then(|at| self.row_score(&self.rows[at]))
+        };
         Ok(proposals.iter().map(score).collect())
     }
 
@@ -179,31 +210,45 @@ impl<'a, 'b> Driver<'a, 'b> {
         let needed: Vec<_> = proposals.iter().map(|proposal| proposal.order.is_none_or(&mut is_first)).collect();
         let (region, deadline) = (self.region, self.limits.deadline);
         let in_time = || !interrupted() && deadline.is_none_or(|deadline| Instant::now() < deadline);
-        let generate = |(proposal, needed): (&&Proposal, bool)| (needed && in_time()).then(|| Driver::code(region, &proposal.steps));
+        let generate = |(proposal, needed): (&&Proposal, bool)| {
+            (needed && in_time()).then(|| Driver::code(region, &proposal.steps))
+        };
         let codes: Vec<_> = proposals.par_iter().zip(needed).with_max_len(1).map(generate).collect();
         self.check_time()?;
-        let digest = |code: &Option<Result<Generated>>| Some(Sha256::digest(code.as_ref()?.as_ref().ok()?.around("")).into());
+        let digest =
+            |code: &Option<Result<Generated>>| Some(Sha256::digest(code.as_ref()?.as_ref().ok()?.around("")).into());
         let digests: Vec<Option<Order>> = codes.iter().map(digest).collect();
         let novel: Vec<_> = (0..codes.len()).filter(|&at| digests[at].is_some_and(&mut is_first)).collect();
         let texts: Vec<_> = novel.iter().filter_map(|&at| codes[at].as_ref()?.as_ref().ok()).collect();
         let limit = if self.limits.impatient { COMPILE_LIMIT / 3 } else { COMPILE_LIMIT };
-        let mut built: HashMap<_, _> = novel.iter().copied().zip(self.bench.compile(&texts, limit.min(self.time_left()))?).collect();
+        let mut built: HashMap<_, _> =
+            novel.iter().copied().zip(self.bench.compile(&texts, limit.min(self.time_left()))?).collect();
 
         for (at, proposal) in proposals.iter().enumerate() {
             self.check_time()?;
             let twin = proposal.order.into_iter().chain(digests[at]).find_map(|key| self.keys.get(&key).copied());
             let row = match (twin, built.remove(&at), &codes[at]) {
-                (Some(twin), ..) => Row { status: Status::Same, same_as: self.rows[twin].same_as.or(Some(self.rows[twin].id)), samples: Vec::new(), ..self.rows[twin].clone() },
+                (Some(twin), ..) => Row {
+                    status: Status::Same,
+                    same_as: self.rows[twin].same_as.or(Some(self.rows[twin].id)),
+                    samples: Vec::new(),
+                    ..self.rows[twin].clone()
+                },
                 (_, Some(Ok(candidate)), _) => {
                     let effort = self.effort();
-                    let outcome = self.bench.measure(&candidate, &Effort { cut_off: effort.cut_off.min(self.time_left().as_secs_f64() + GRACE), ..effort })?;
+                    let outcome = self.bench.measure(
+                        &candidate,
+                        &Effort { cut_off: effort.cut_off.min(self.time_left().as_secs_f64() + GRACE), ..effort },
+                    )?;
                     if !matches!(outcome, Outcome::Ok(_)) {
                         self.check_time()?;
                     }
                     self.row(outcome)
                 }
                 (_, Some(Err(complaint)), _) => self.row(Outcome::CompileError(complaint)),
-                (_, _, Some(Err(error))) if error.kind != Kind::Refused || proposal.order.is_some() => self.row(Outcome::CompileError(error.message.clone())),
+                (_, _, Some(Err(error))) if error.kind != Kind::Refused || proposal.order.is_some() => {
+                    self.row(Outcome::CompileError(error.message.clone()))
+                }
                 _ => {
                     self.labels.insert(proposal.label.clone(), None);
                     continue;
@@ -224,13 +269,28 @@ impl<'a, 'b> Driver<'a, 'b> {
             Outcome::CompileError(note) => (Status::CompileError, None, note),
         };
         let seconds = timing.as_ref().map(Timing::seconds);
-        let (speedup, Timing { samples, counts }) = (seconds.map(|seconds| self.bench.baseline.seconds() / seconds), timing.unwrap_or_default());
-        Row { id: 0, region: self.number, schedule: String::new(), status, seconds, speedup, same_as: None, elapsed: 0.0, samples, note, counts, coefficients: Vec::new() }
+        let (speedup, Timing { samples, counts }) =
+            (seconds.map(|seconds| self.bench.baseline.seconds() / seconds), timing.unwrap_or_default());
+        Row {
+            id: 0,
+            region: self.number,
+            schedule: String::new(),
+            status,
+            seconds,
+            speedup,
+            same_as: None,
+            elapsed: 0.0,
+            samples,
+            note,
+            counts,
+            coefficients: Vec::new(),
+        }
     }
 
     fn record(&mut self, proposal: &Proposal, row: Row) -> Result<()> {
         let (id, elapsed) = (self.rows.len() + 1, self.limits.start.elapsed().as_secs_f64());
-        let row = Row { id, elapsed, schedule: proposal.label.clone(), coefficients: proposal.coefficients.clone(), ..row };
+        let row =
+            Row { id, elapsed, schedule: proposal.label.clone(), coefficients: proposal.coefficients.clone(), ..row };
         self.folder.append(&row)?;
         let best = self.own_rows().chain([&row]).filter_map(|row| row.speedup).reduce(f64::max);
         self.observer.row(&row, best);
@@ -241,7 +301,8 @@ impl<'a, 'b> Driver<'a, 'b> {
 
     /// Keeps the summary current while the search runs.
     fn summarise(&self) -> Result<(), Stop> {
-        let (baseline, best) = (self.bench.baseline.seconds(), self.own_rows().filter_map(|row| row.seconds).reduce(f64::min));
+        let (baseline, best) =
+            (self.bench.baseline.seconds(), self.own_rows().filter_map(|row| row.seconds).reduce(f64::min));
         let speedup = best.map(|best| baseline / best);
         Ok(self.folder.summarise(&json!({"candidates": self.rows.len(), "baseline_seconds": baseline, "best_seconds": best, "speedup": speedup, "stopped": null}))?)
     }

@@ -21,7 +21,9 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Shard, String> {
-        let shard = text.split_once('/').and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
+        let shard = text
+            .split_once('/')
+            .and_then(|(index, count)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? }));
         shard.filter(|shard| shard.index < shard.count).ok_or_else(|| "expected I/N, with I from 0 to N - 1".into())
     }
 }
@@ -31,8 +33,10 @@ pub fn ensure_enumerable(space: &Space, shard: Shard) -> Result<u64> {
     let legal = Sizes::total(&space.sizes()).legal;
     let own = (legal.value.clone() + (shard.count - 1 - shard.index)) / shard.count;
     own.to_u64().filter(|&own| own <= POINT_LIMIT).ok_or_else(|| {
-        Error::refused(format!("the space has {legal} legal schedules, and an exhaustive run takes at most {POINT_LIMIT}"))
-            .remedy("use --strategy decoupling or genetic, or narrow the space, as with --bounds=-1,1,0,0,-1,1")
+        Error::refused(format!(
+            "the space has {legal} legal schedules, and an exhaustive run takes at most {POINT_LIMIT}"
+        ))
+        .remedy("use --strategy decoupling or genetic, or narrow the space, as with --bounds=-1,1,0,0,-1,1")
     })
 }
 

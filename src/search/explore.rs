@@ -15,7 +15,8 @@ struct Measured<'a, 'b, 'c> {
 impl Judge for Measured<'_, '_, '_> {
     fn judge(&mut self, points: &[Point]) -> Result<Vec<Score>, Stop> {
         let propose = |point: &Point| {
-            let (label, order) = (self.space.coefficients.show(point), self.orders.key(&self.space.coefficients.rows(point))?);
+            let (label, order) =
+                (self.space.coefficients.show(point), self.orders.key(&self.space.coefficients.rows(point))?);
             Ok(Proposal { steps: schedule_step(&label), label, coefficients: point.concat(), order: Some(order) })
         };
         self.driver.evaluate(&points.iter().map(propose).collect::<Result<Vec<_>>>()?)
@@ -28,7 +29,9 @@ impl Judge for Measured<'_, '_, '_> {
 
 /// Names such as `t1.S0.i`: the dimension, the statement and the term.
 pub fn coefficient_columns(space: &Space) -> Vec<String> {
-    (1..=space.dimensions.len()).flat_map(|dimension| space.coefficients.names().into_iter().map(move |name| format!("t{dimension}.{name}"))).collect()
+    (1..=space.dimensions.len())
+        .flat_map(|dimension| space.coefficients.names().into_iter().map(move |name| format!("t{dimension}.{name}")))
+        .collect()
 }
 
 pub fn explore(driver: &mut Driver, space: &Space, strategy: &Strategy, seed: u64) -> Stop {

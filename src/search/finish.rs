@@ -35,18 +35,25 @@ fn retime(driver: &mut Driver, codes: &[Generated], lead: f64) -> Result<Option<
     let built = driver.bench.compile(&codes.iter().collect::<Vec<_>>(), Duration::from_secs(300))?;
     let baseline = driver.bench.baseline.clone();
     let settled = lead > CLEAR_LEAD && baseline.seconds() > LONG_RUN;
-    let contenders: Vec<_> = [(!settled).then(|| driver.bench.original.clone())].into_iter().chain(built.into_iter().map(Result::ok)).collect();
+    let contenders: Vec<_> = [(!settled).then(|| driver.bench.original.clone())]
+        .into_iter()
+        .chain(built.into_iter().map(Result::ok))
+        .collect();
     let effort = Effort { repeats: None, cut_off: 10.0 * baseline.seconds() + 1.0, hopeless: f64::INFINITY };
     let (start, mut best) = (Instant::now(), vec![None::<Timing>; contenders.len()]);
     for _ in (0..MOST_ROUNDS).take_while(|&round| round == 0 || start.elapsed() < ENOUGH) {
-        for (candidate, best) in contenders.iter().zip(&mut best).filter_map(|(candidate, best)| Some((candidate.as_ref()?, best))) {
+        for (candidate, best) in
+            contenders.iter().zip(&mut best).filter_map(|(candidate, best)| Some((candidate.as_ref()?, best)))
+        {
             let timing = driver.bench.retime(candidate, &effort)?;
             *best = best.take().into_iter().chain(timing).min_by(|a, b| score(driver, a).total_cmp(&score(driver, b)));
         }
     }
     let original = best.remove(0).unwrap_or(baseline);
     let timed = best.into_iter().enumerate().filter_map(|(at, timing)| Some((at, timing?)));
-    Ok(timed.min_by(|a, b| score(driver, &a.1).total_cmp(&score(driver, &b.1))).map(|(at, timing)| (at, [original, timing])))
+    Ok(timed
+        .min_by(|a, b| score(driver, &a.1).total_cmp(&score(driver, &b.1)))
+        .map(|(at, timing)| (at, [original, timing])))
 }
 
 fn score(driver: &Driver, timing: &Timing) -> f64 {
@@ -56,10 +63,22 @@ fn score(driver: &Driver, timing: &Timing) -> f64 {
 /// After Ctrl-C nothing more is timed, and the search's own figures stand.
 pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<Finish> {
     let (baseline, finalists) = (driver.bench.baseline.clone(), driver.finalists.entries.clone());
-    let unchanged = |seconds| Finish { steps: None, baseline_seconds: seconds, best_seconds: seconds, counts: None, confirmed: false };
-    let Some(leader) = finalists.first().filter(|leader| leader.0 < score(driver, &baseline)) else { return Ok(unchanged(baseline.seconds())) };
+    let unchanged = |seconds| Finish {
+        steps: None,
+        baseline_seconds: seconds,
+        best_seconds: seconds,
+        counts: None,
+        confirmed: false,
+    };
+    let Some(leader) = finalists.first().filter(|leader| leader.0 < score(driver, &baseline)) else {
+        return Ok(unchanged(baseline.seconds()));
+    };
     let lead = score(driver, &baseline) / leader.0;
-    let as_searched = Finish { steps: Some(leader.1.clone()), best_seconds: baseline.seconds() / lead, ..unchanged(baseline.seconds()) };
+    let as_searched = Finish {
+        steps: Some(leader.1.clone()),
+        best_seconds: baseline.seconds() / lead,
+        ..unchanged(baseline.seconds())
+    };
     let as_searched = if lead > MARGIN { as_searched } else { unchanged(baseline.seconds()) };
     let close = finalists.iter().filter(|finalist| finalist.0 < 1.15 * leader.0 && !interrupted());
     let codes = close.map(|finalist| Driver::code(driver.region, &finalist.1)).collect::<Result<Vec<_>>>()?;
@@ -68,7 +87,8 @@ pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<F
         return Ok(as_searched);
     }
     let Some((at, timings)) = retimed else { return Ok(unchanged(baseline.seconds())) };
-    let (scores, mut seconds) = (timings.each_ref().map(|timing| score(driver, timing)), timings.map(|timing| timing.seconds()));
+    let (scores, mut seconds) =
+        (timings.each_ref().map(|timing| score(driver, timing)), timings.map(|timing| timing.seconds()));
     if scores[0] < MARGIN * scores[1] {
         return Ok(unchanged(seconds[0]));
     }
@@ -78,7 +98,9 @@ pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<F
         real => real?.filter(|_| setup.metric.is_none()),
     };
     // A region of a few microseconds, run once with cold caches, says more about the machine than the loops.
-    let real = real.map(|samples| samples.map(|samples| Timing { samples, counts: Vec::new() }.seconds())).filter(|_| seconds[0] > 1e-4);
+    let real = real
+        .map(|samples| samples.map(|samples| Timing { samples, counts: Vec::new() }.seconds()))
+        .filter(|_| seconds[0] > 1e-4);
     seconds = real.unwrap_or(seconds);
     if real.is_some() && seconds[0] < MARGIN * seconds[1] {
         return Ok(Finish { confirmed: true, ..unchanged(seconds[0]) });

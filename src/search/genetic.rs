@@ -12,7 +12,8 @@ const BROOD: usize = 8;
 pub fn search(space: &Space, judge: &mut dyn Judge, random: &mut impl Rng) -> Result<(), Stop> {
     let statements = space.coefficients.counters.len();
     let mut population = Ranking::new(POPULATION);
-    let founders: Vec<_> = [space.origin()].into_iter().chain((1..BROOD).map(|_| space.draw_sparse(2 * statements, random))).collect();
+    let founders: Vec<_> =
+        [space.origin()].into_iter().chain((1..BROOD).map(|_| space.draw_sparse(2 * statements, random))).collect();
     population.add(founders.clone(), judge.judge(&founders)?);
     until_stale(judge, 100, |judge| {
         let child = |_| match (population.pick(0.5, random), population.pick(0.8, random), random.random_range(0..10)) {
@@ -29,7 +30,8 @@ pub fn search(space: &Space, judge: &mut dyn Judge, random: &mut impl Rng) -> Re
 
 /// Redraws some coefficients of one dimension, most often iterator coefficients.
 pub fn mutate(space: &Space, parent: &Point, random: &mut impl Rng) -> Point {
-    let class = [Class::Iterator, Class::Iterator, Class::Iterator, Class::Parameter, Class::Constant].choose(random).copied();
+    let class =
+        [Class::Iterator, Class::Iterator, Class::Iterator, Class::Parameter, Class::Constant].choose(random).copied();
     let (mut child, dimension) = (parent.clone(), random.random_range(0..parent.len()));
     child[dimension] = space.redraw(parent, dimension, class.unwrap_or(Class::Iterator), random);
     child
@@ -44,7 +46,13 @@ pub fn by_rows(first: &Point, second: &Point, random: &mut impl Rng) -> Point {
 pub fn by_columns(space: &Space, first: &Point, second: &Point, random: &mut impl Rng) -> Point {
     let mut child = first.clone();
     for (at, dimension) in space.dimensions.iter().enumerate() {
-        dimension.polytope.blocks().into_iter().filter(|_| random.random()).flatten().for_each(|var| child[at][var] = second[at][var]);
+        dimension
+            .polytope
+            .blocks()
+            .into_iter()
+            .filter(|_| random.random())
+            .flatten()
+            .for_each(|var| child[at][var] = second[at][var]);
     }
     child
 }

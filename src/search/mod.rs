@@ -59,7 +59,11 @@ impl Strategy {
 }
 
 /// Calls `round` until it has found nothing new `patience` times in a row.
-fn until_stale(judge: &mut dyn Judge, patience: usize, mut round: impl FnMut(&mut dyn Judge) -> Result<(), Stop>) -> Result<(), Stop> {
+fn until_stale(
+    judge: &mut dyn Judge,
+    patience: usize,
+    mut round: impl FnMut(&mut dyn Judge) -> Result<(), Stop>,
+) -> Result<(), Stop> {
     let mut stale = 0;
     while stale < patience {
         let before = judge.judged();
@@ -82,7 +86,8 @@ impl<T> Ranking<T> {
 
     /// Equal scores are one measurement, of candidates with one execution order.
     fn add(&mut self, candidates: impl IntoIterator<Item = T>, scores: Vec<Score>) {
-        self.entries.extend(scores.into_iter().zip(candidates).filter_map(|(score, candidate)| Some((score?, candidate))));
+        self.entries
+            .extend(scores.into_iter().zip(candidates).filter_map(|(score, candidate)| Some((score?, candidate))));
         self.entries.sort_by(|a, b| a.0.total_cmp(&b.0));
         self.entries.dedup_by(|a, b| a.0 == b.0);
         self.entries.truncate(self.size);

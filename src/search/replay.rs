@@ -32,7 +32,10 @@ impl Judge for Table<'_> {
     fn judge(&mut self, points: &[Point]) -> Result<Vec<Score>, Stop> {
         let one = |point: &Point| {
             let schedule = self.space.coefficients.show(point);
-            let missing = || Error::refused(format!("the table has no row for {schedule}")).remedy("replay on an exhaustive run of the same file, with the same --bounds, --order and --split");
+            let missing = || {
+                Error::refused(format!("the table has no row for {schedule}"))
+                    .remedy("replay on an exhaustive run of the same file, with the same --bounds, --order and --split")
+            };
             let score = *self.seconds.get(schedule.as_str()).ok_or_else(missing)?;
             if self.seen.len() == self.limit {
                 return Err(Stop::Candidates);
@@ -40,7 +43,9 @@ impl Judge for Table<'_> {
             self.seen.insert(point.clone());
             let result = &mut self.result;
             result.best_found = result.best_found.into_iter().chain(score).reduce(f64::min);
-            result.runs_to_near_best = result.runs_to_near_best.or(score.filter(|&score| score <= NEAR * result.best_in_table).map(|_| self.seen.len()));
+            result.runs_to_near_best = result
+                .runs_to_near_best
+                .or(score.filter(|&score| score <= NEAR * result.best_in_table).map(|_| self.seen.len()));
             Ok(score)
         };
         points.iter().map(one).collect()
@@ -53,7 +58,9 @@ impl Judge for Table<'_> {
 
 pub fn replay(space: &Space, rows: &[Row], strategy: &Strategy, seed: u64, limit: Option<usize>) -> Result<Replay> {
     let best = rows.iter().filter_map(|row| row.seconds).reduce(f64::min);
-    let best_in_table = best.ok_or_else(|| Error::refused("the table has no timed row").remedy("replay on the folder of an exhaustive run"))?;
+    let best_in_table = best.ok_or_else(|| {
+        Error::refused("the table has no timed row").remedy("replay on the folder of an exhaustive run")
+    })?;
     let seconds = rows.iter().map(|row| (row.schedule.as_str(), row.seconds)).collect();
     let result = Replay { runs: 0, runs_to_near_best: None, best_found: None, best_in_table };
     let mut table = Table { space, seconds, seen: HashSet::new(), limit: limit.unwrap_or(usize::MAX), result };

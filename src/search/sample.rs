@@ -20,15 +20,27 @@ const SIZE_LIMIT: usize = 400;
 
 /// Up to `count` candidates with different code, each with its steps. `draw` is told how many
 /// rounds have been in vain, so that it can try simpler ones.
-fn distinct(region: &Region, count: usize, mut draw: impl FnMut(usize) -> Result<Option<String>>) -> Result<Vec<(String, Generated)>> {
+fn distinct(
+    region: &Region,
+    count: usize,
+    mut draw: impl FnMut(usize) -> Result<Option<String>>,
+) -> Result<Vec<(String, Generated)>> {
     let (mut found, mut tried, mut codes, mut stale) = (Vec::new(), HashSet::new(), HashSet::new(), 0);
     while found.len() < count && stale < PATIENCE {
         let drawn = (0..(count - found.len()).clamp(2, 64)).map(|_| draw(stale)).collect::<Result<Vec<_>>>()?;
         let fresh: Vec<_> = drawn.into_iter().flatten().filter(|steps| tried.insert(steps.clone())).collect();
         stale += 1;
-        for (steps, code) in fresh.into_par_iter().with_max_len(1).map(|steps| (steps.clone(), Driver::code(region, &steps))).collect::<Vec<_>>() {
+        for (steps, code) in fresh
+            .into_par_iter()
+            .with_max_len(1)
+            .map(|steps| (steps.clone(), Driver::code(region, &steps)))
+            .collect::<Vec<_>>()
+        {
             match code {
-                Ok(code) if code.size <= SIZE_LIMIT + 8 * region.scop().statements.len() && codes.insert(code.around("")) => {
+                Ok(code)
+                    if code.size <= SIZE_LIMIT + 8 * region.scop().statements.len()
+                        && codes.insert(code.around("")) =>
+                {
                     found.push((steps, code));
                     stale = 0;
                 }
@@ -45,22 +57,36 @@ fn distinct(region: &Region, count: usize, mut draw: impl FnMut(usize) -> Result
 }
 
 /// Points of the space that `shape` names and, unless `only`, of the next few splits.
-pub fn sample_affine(region: &Region, shape: Shape, only: bool, count: usize, random: &mut impl Rng) -> Result<Vec<(String, Generated)>> {
+pub fn sample_affine(
+    region: &Region,
+    shape: Shape,
+    only: bool,
+    count: usize,
+    random: &mut impl Rng,
+) -> Result<Vec<(String, Generated)>> {
     let seeded = random.random_range(2..u64::MAX - SPLITS);
-    let splits: Vec<_> = if only { vec![shape.split] } else { [0, 1].into_iter().chain(seeded..).take(SPLITS as usize).collect() };
+    let splits: Vec<_> =
+        if only { vec![shape.split] } else { [0, 1].into_iter().chain(seeded..).take(SPLITS as usize).collect() };
     let mut spaces: Vec<Option<Space>> = vec![None; splits.len()];
     distinct(region, count, |failures| {
         let at = random.random_range(0..splits.len());
         let space = match &mut spaces[at] {
             Some(space) => space,
-            empty => empty.insert(Space::build(region.scop(), region.dependences(), &Shape { split: splits[at], ..shape })?),
+            empty => {
+                empty.insert(Space::build(region.scop(), region.dependences(), &Shape { split: splits[at], ..shape })?)
+            }
         };
         let point = space.draw_sparse(random.random_range(2..=(24 >> (failures / 2)).max(4)), random);
         Ok(Some(schedule_step(&space.coefficients.show(&point))))
     })
 }
 
-pub fn sample_tuning(region: &Region, hardware: Hardware, count: usize, random: &mut impl Rng) -> Result<Vec<(String, Generated)>> {
+pub fn sample_tuning(
+    region: &Region,
+    hardware: Hardware,
+    count: usize,
+    random: &mut impl Rng,
+) -> Result<Vec<(String, Generated)>> {
     let tuning = Tuning::new(region, hardware)?;
     distinct(region, count, |_| Ok(tuning.draw(random).and_then(|genome| tuning.steps(&genome).ok())))
 }

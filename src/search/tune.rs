@@ -24,7 +24,10 @@ struct Search<'a, 'b, 'c> {
 impl Search<'_, '_, '_> {
     fn evaluate(&mut self, genomes: Vec<Genome>) -> Result<(), Stop> {
         let tuning = self.tuning;
-        let (genomes, steps): (Vec<_>, Vec<_>) = genomes.into_par_iter().filter_map(|genome| tuning.steps(&genome).ok().map(|steps| (genome, steps))).unzip();
+        let (genomes, steps): (Vec<_>, Vec<_>) = genomes
+            .into_par_iter()
+            .filter_map(|genome| tuning.steps(&genome).ok().map(|steps| (genome, steps)))
+            .unzip();
         let propose = |steps: String| Proposal { label: label(&steps), steps, coefficients: Vec::new(), order: None };
         let scores = self.driver.evaluate(&steps.into_iter().map(propose).collect::<Vec<_>>())?;
         self.best.add(genomes, scores);

@@ -19,6 +19,10 @@ use crate::scop::Scop;
 
 /// Branchings for one dependence. If no dependence can be closed with the first, the second is tried.
 const BUDGETS: [usize; 2] = [300, 200_000];
+/// After this many undecided dependences a dimension is nearly full, and the rest get little time.
+/// One that stays undecided is left to a later dimension.
+const PATIENCE: usize = 16;
+const HASTY_BUDGET: usize = 6;
 /// With more edges than this, their conflicts are not counted.
 const CONFLICT_LIMIT: usize = 600;
 
@@ -89,7 +93,11 @@ impl Space {
         let finish = |(polytope, witness, satisfied): (Polytope, Vec<i64>, usize)| {
             Some(Dimension { generator: Generator::new(&polytope, witness)?, polytope, satisfied })
         };
-        let dimensions = found.into_par_iter().map(finish).collect::<Option<_>>().ok_or_else(|| Error::internal("a witness lies outside its polytope"))?;
+        let dimensions = found
+            .into_par_iter()
+            .map(finish)
+            .collect::<Option<_>>()
+            .ok_or_else(|| Error::internal("a witness lies outside its polytope"))?;
         Ok(Space { coefficients, bounds: shape.bounds, dimensions, dependences: dependences.list.len(), narrowed })
     }
 }
@@ -110,9 +118,14 @@ impl Builder<'_> {
         // The deeper a statement, the more instances it has; the more dimensions an array, the less of it is cached.
         let traffic = |edge: &Edge| {
             let depths = [edge.source, edge.target].map(|id| self.scop[id].depth());
-            Reverse((depths[0].max(depths[1]), self.scop[self.dependences.example(edge).array].dimensions(), depths[0].min(depths[1])))
+            Reverse((
+                depths[0].max(depths[1]),
+                self.scop[self.dependences.example(edge).array].dimensions(),
+                depths[0].min(depths[1]),
+            ))
         };
-        let conflicts: Vec<_> = order.par_iter().map(|&edge| if edges.len() > CONFLICT_LIMIT { 0 } else { self.conflicts(edge) }).collect();
+        let conflicts: Vec<_> =
+            order.par_iter().map(|&edge| if edges.len() > CONFLICT_LIMIT { 0 } else { self.conflicts(edge) }).collect();
         match ordering {
             Ordering::Conflicts => order.sort_by_key(|&edge| (conflicts[edge], traffic(&edges[edge]))),
             _ => order.sort_by_key(|&edge| (traffic(&edges[edge]), conflicts[edge])),
@@ -132,7 +145,10 @@ impl Builder<'_> {
             solver.undo(mark);
             !fits
         };
-        (0..edges.len()).filter(|&other| ends.contains(&edges[other].source) || ends.contains(&edges[other].target)).filter(conflicts).count()
+        (0..edges.len())
+            .filter(|&other| ends.contains(&edges[other].source) || ends.contains(&edges[other].target))
+            .filter(conflicts)
+            .count()
     }
 
     /// The position, in the source's alternation of sequences and loops, that satisfies the edge.
@@ -144,7 +160,8 @@ impl Builder<'_> {
 
     /// The next polytope, one of its points, and the number of dependences that it takes from `open`.
     fn dimension(&mut self, open: &mut Vec<usize>, goal: &Goal) -> Option<(Polytope, Vec<i64>, usize)> {
-        let weak = Polytope::new(self.ranges.clone(), open.iter().flat_map(|&edge| self.rules[edge].weak.clone()).collect());
+        let weak =
+            Polytope::new(self.ranges.clone(), open.iter().flat_map(|&edge| self.rules[edge].weak.clone()).collect());
         let mut solver = Solver::new(&weak)?;
         let Answer::Found(mut witness) = solver.solve(&vec![0; self.ranges.len()], BUDGETS[1]) else { return None };
         let holds = |rule: &Rule, point: &[i64]| rule.strong.iter().all(|constraint| constraint.value(point) >= 0);
@@ -157,31 +174,47 @@ impl Builder<'_> {
                 offered.retain(|&edge| Some(self.source_level(edge)) == outermost);
             }
             Goal::LikeRandomRow => {
-                let mut wishes: Vec<_> = self.coefficients.of(Class::Iterator).chain(self.coefficients.of(Class::Constant)).map(|var| (var, Wish::Random)).collect();
+                let mut wishes: Vec<_> = self
+                    .coefficients
+                    .of(Class::Iterator)
+                    .chain(self.coefficients.of(Class::Constant))
+                    .map(|var| (var, Wish::Random))
+                    .collect();
                 wishes.shuffle(&mut self.random);
                 wishes.truncate(self.random.random_range(1..=self.coefficients.counters.len() + 1));
                 witness = Generator::new(&weak, witness)?.grant(&wishes, &mut self.random);
                 offered.retain(|&edge| holds(&self.rules[edge], &witness));
             }
         }
-        let mut closed = vec![false; self.rules.len()];
+        let (mut closed, mut any_closed, mut undecided) = (vec![false; self.rules.len()], false, 0);
         for budget in BUDGETS {
             for &edge in &offered {
                 let mark = solver.mark();
                 let answer = match solver.add(&self.rules[edge].strong) {
                     true if holds(&self.rules[edge], &witness) => Answer::Found(witness.clone()),
-                    true => solver.solve(&witness, budget),
+                    true => solver.repair(
+                        &witness,
+                        mark,
+                        if undecided < PATIENCE || !any_closed { budget } else { HASTY_BUDGET },
+                    ),
                     false => Answer::Empty,
                 };
+                undecided += usize::from(answer == Answer::Unknown);
                 match answer {
-                    Answer::Found(point) => (witness, closed[edge]) = (point, true),
+                    Answer::Found(point) => (witness, closed[edge], any_closed) = (point, true, true),
                     _ => solver.undo(mark),
                 }
             }
-            if offered.is_empty() || closed.contains(&true) {
-                let constraints = open.iter().flat_map(|&edge| if closed[edge] { &self.rules[edge].strong } else { &self.rules[edge].weak });
+            if offered.is_empty() || any_closed {
+                let constraints = open
+                    .iter()
+                    .flat_map(|&edge| if closed[edge] { &self.rules[edge].strong } else { &self.rules[edge].weak });
                 let polytope = Polytope::new(self.ranges.clone(), constraints.cloned().collect());
-                let satisfied = open.iter().filter(|&&edge| closed[edge]).map(|&edge| self.dependences.edges[edge].members.len()).sum();
+                let satisfied = open
+                    .iter()
+                    .filter(|&&edge| closed[edge])
+                    .map(|&edge| self.dependences.edges[edge].members.len())
+                    .sum();
                 open.retain(|&edge| !closed[edge]);
                 return Some((polytope, witness, satisfied));
             }

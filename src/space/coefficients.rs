@@ -37,7 +37,9 @@ impl FromStr for Bounds {
         let number = |part: &str| part.trim().parse().ok().filter(|value| (-limit..=limit).contains(value));
         match text.split(',').map(number).collect::<Option<Vec<i64>>>().as_deref() {
             Some(&[a, b, c, d, e, f]) if a <= b && c <= d && e <= f => Ok(Bounds([(a, b), (c, d), (e, f)])),
-            _ => Err(format!("expected low,high for iterators, parameters and constants, within ±{limit}, as in -1,1,-1,1,-1,1")),
+            _ => Err(format!(
+                "expected low,high for iterators, parameters and constants, within ±{limit}, as in -1,1,-1,1,-1,1"
+            )),
         }
     }
 }
@@ -69,7 +71,10 @@ impl Coefficients {
     }
 
     pub fn of_scop(scop: &Scop) -> Coefficients {
-        let counters = scop.statements.iter().map(|statement| (0..statement.depth()).map(|depth| scop.name(statement, Var::Counter(depth))).collect());
+        let counters = scop
+            .statements
+            .iter()
+            .map(|statement| (0..statement.depth()).map(|depth| scop.name(statement, Var::Counter(depth))).collect());
         Coefficients::new(counters.collect(), scop.parameters.iter().map(|parameter| parameter.name.clone()).collect())
     }
 
@@ -95,7 +100,11 @@ impl Coefficients {
     pub fn own(&self, statement: StatementId, class: Class) -> Range<usize> {
         let width = if class == Class::Parameter { self.parameters.len() } else { 1 };
         let start = self.of(class).start + statement.0 * width;
-        if class == Class::Iterator { self.starts[statement.0]..self.starts[statement.0 + 1] } else { start..start + width }
+        if class == Class::Iterator {
+            self.starts[statement.0]..self.starts[statement.0 + 1]
+        } else {
+            start..start + width
+        }
     }
 
     pub fn ranges(&self, bounds: &Bounds) -> Vec<(i64, i64)> {
@@ -110,7 +119,9 @@ impl Coefficients {
             Class::Parameter => &self.parameters[..],
             Class::Constant => &one[..],
         };
-        let names = |class| self.statements().flat_map(move |id| terms(id, class).iter().map(move |term| format!("{id}.{term}")));
+        let names = |class| {
+            self.statements().flat_map(move |id| terms(id, class).iter().map(move |term| format!("{id}.{term}")))
+        };
         Class::ALL.into_iter().flat_map(names).collect()
     }
 
@@ -118,9 +129,15 @@ impl Coefficients {
         let time = |id, row: &[i64]| {
             let counters = row[self.own(id, Class::Iterator)].iter().zip((0..).map(Var::Counter));
             let terms = counters.chain(row[self.own(id, Class::Parameter)].iter().zip((0..).map(Var::Parameter)));
-            terms.fold(Quasi::from(row[self.own(id, Class::Constant).start]), |sum, (&factor, var)| sum.plus(factor, &var.into()))
+            terms.fold(Quasi::from(row[self.own(id, Class::Constant).start]), |sum, (&factor, var)| {
+                sum.plus(factor, &var.into())
+            })
         };
-        let stamp = |statement| Stamp { statement, filter: Polyhedron::default(), times: point.iter().map(|row| time(statement, row)).collect() };
+        let stamp = |statement| Stamp {
+            statement,
+            filter: Polyhedron::default(),
+            times: point.iter().map(|row| time(statement, row)).collect(),
+        };
         Rows(self.statements().map(stamp).collect())
     }
 

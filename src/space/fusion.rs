@@ -42,7 +42,8 @@ struct State {
 
 impl Fusions {
     pub fn of(scop: &Scop, dependences: &Dependences) -> Result<Fusions> {
-        let groups = components(scop.statements.len(), dependences.edges.iter().map(|edge| (edge.source.0, edge.target.0)));
+        let groups =
+            components(scop.statements.len(), dependences.edges.iter().map(|edge| (edge.source.0, edge.target.0)));
         let mut home = vec![0; scop.statements.len()];
         groups.iter().enumerate().for_each(|(at, group)| group.iter().for_each(|&id| home[id] = at));
         let coefficients = Coefficients::of_scop(scop);
@@ -54,7 +55,10 @@ impl Fusions {
         // Each component's deepest statement has to advance along the shared loop.
         let advances = |component: usize| {
             let id = groups[component].iter().map(|&id| StatementId(id)).max_by_key(|&id| scop[id].depth())?;
-            let terms = coefficients.own(id, Class::Iterator).zip(&scop[id].loops).map(|(var, found)| (var, found.step.signum()));
+            let terms = coefficients
+                .own(id, Class::Iterator)
+                .zip(&scop[id].loops)
+                .map(|(var, found)| (var, found.step.signum()));
             Some(Constraint::new(terms, -1))
         };
         let can_fuse = |a: usize, b: usize| {
@@ -78,7 +82,9 @@ impl Fusions {
     fn choices(&self, state: &State) -> Vec<State> {
         let members: Vec<_> = (0..state.next).filter(|&at| state.parts[at] == Some(state.current)).collect();
         let may_join = |&at: &usize| {
-            state.parts[at].is_none() && self.before[at].iter().all(|&other| state.parts[other].is_some()) && members.iter().all(|&member| self.fusable[at][member])
+            state.parts[at].is_none()
+                && self.before[at].iter().all(|&other| state.parts[other].is_some())
+                && members.iter().all(|&member| self.fusable[at][member])
         };
         let join = |at: usize| {
             let mut joined = State { next: at + 1, ..state.clone() };
@@ -92,7 +98,13 @@ impl Fusions {
 
     fn structure(&self, state: &State) -> Structure {
         let part = |number| {
-            let mut ids: Vec<_> = self.components.iter().zip(&state.parts).filter(|pair| *pair.1 == Some(number)).flat_map(|pair| pair.0.clone()).collect();
+            let mut ids: Vec<_> = self
+                .components
+                .iter()
+                .zip(&state.parts)
+                .filter(|pair| *pair.1 == Some(number))
+                .flat_map(|pair| pair.0.clone())
+                .collect();
             ids.sort();
             ids
         };
@@ -131,14 +143,20 @@ impl Fusions {
         Count::mean((0..SAMPLES).map(|_| Rational::from(self.draw(&mut random).1)).collect())
     }
 
-    fn count_from(&self, state: &State, known: &mut HashMap<Vec<bool>, Integer>, budget: &mut usize) -> Option<Integer> {
+    fn count_from(
+        &self,
+        state: &State,
+        known: &mut HashMap<Vec<bool>, Integer>,
+        budget: &mut usize,
+    ) -> Option<Integer> {
         *budget = budget.checked_sub(1 + self.components.len() / 16)?;
         let key = (state.next == 0).then(|| state.parts.iter().map(Option::is_some).collect::<Vec<_>>());
         if let Some(count) = key.as_ref().and_then(|key| known.get(key)) {
             return Some(count.clone());
         }
         let choices = self.choices(state);
-        let count = choices.iter().map(|choice| self.count_from(choice, known, budget)).sum::<Option<Integer>>()? + u32::from(choices.is_empty());
+        let count = choices.iter().map(|choice| self.count_from(choice, known, budget)).sum::<Option<Integer>>()?
+            + u32::from(choices.is_empty());
         known.extend(key.map(|key| (key, count.clone())));
         Some(count)
     }

@@ -16,7 +16,9 @@ pub fn components(count: usize, edges: impl Iterator<Item = (usize, usize)>) -> 
     }
     let reaches = |from: usize, to: usize| reach[from][to / 64] >> (to % 64) & 1 == 1;
     let (mut left, mut order): (Vec<_>, _) = ((0..count).collect(), Vec::new());
-    while let Some(&first) = left.iter().find(|&&node| left.iter().all(|&other| !reaches(other, node) || reaches(node, other))) {
+    while let Some(&first) =
+        left.iter().find(|&&node| left.iter().all(|&other| !reaches(other, node) || reaches(node, other)))
+    {
         let (component, rest) = left.iter().partition(|&&node| reaches(node, first));
         order.push(component);
         left = rest;

@@ -60,7 +60,11 @@ pub struct Sizes {
 impl Sizes {
     pub fn total(each: &[Sizes]) -> Sizes {
         let product = |pick: fn(&Sizes) -> &Count| each.iter().map(pick).fold(Count::exact(1), Count::times);
-        Sizes { all: product(|sizes| &sizes.all), legal: product(|sizes| &sizes.legal), iterators: product(|sizes| &sizes.iterators) }
+        Sizes {
+            all: product(|sizes| &sizes.all),
+            legal: product(|sizes| &sizes.legal),
+            iterators: product(|sizes| &sizes.iterators),
+        }
     }
 }
 
@@ -69,7 +73,8 @@ impl Space {
     pub fn sizes(&self) -> Vec<Sizes> {
         let sizes = |Dimension { polytope, generator, .. }: &Dimension| {
             let count = |prefix| Count::of_prefix(polytope, generator, prefix);
-            let (legal, iterators) = rayon::join(|| count(self.coefficients.len()), || count(self.coefficients.of(Class::Iterator).end));
+            let (legal, iterators) =
+                rayon::join(|| count(self.coefficients.len()), || count(self.coefficients.of(Class::Iterator).end));
             Sizes { all: Count::of_box(&polytope.bounds), legal, iterators }
         };
         self.dimensions.par_iter().map(sizes).collect()
@@ -77,7 +82,8 @@ impl Space {
 
     #[cfg(test)]
     pub fn contains(&self, point: &Point) -> bool {
-        point.len() == self.dimensions.len() && self.dimensions.iter().zip(point).all(|(dimension, row)| dimension.polytope.contains(row))
+        point.len() == self.dimensions.len()
+            && self.dimensions.iter().zip(point).all(|(dimension, row)| dimension.polytope.contains(row))
     }
 
     /// The point nearest 0.
@@ -108,12 +114,16 @@ impl Space {
         let (old, statements) = (&point[dimension], self.coefficients.statements().collect::<Vec<_>>());
         let attempt = |_| {
             // Deep statements take the time.
-            let chosen = statements.choose_weighted(random, |id| 4f64.powi(self.coefficients.counters[id.0].len() as i32)).ok()?;
+            let chosen = statements
+                .choose_weighted(random, |id| 4f64.powi(self.coefficients.counters[id.0].len() as i32))
+                .ok()?;
             let own: Vec<_> = self.coefficients.own(*chosen, class).collect();
-            let (&var, (low, high), afresh) = (own.choose(random)?, self.bounds.0[class as usize], random.random_bool(0.6));
+            let (&var, (low, high), afresh) =
+                (own.choose(random)?, self.bounds.0[class as usize], random.random_bool(0.6));
             let value = if afresh && high > 0 && random.random_bool(0.6) { 1 } else { random.random_range(low..=high) };
             let keep = |var| (var, Wish::Near(old[var]));
-            let mut wishes: Vec<_> = (0..self.coefficients.of(class).start).map(keep).chain([(var, Wish::Near(value))]).collect();
+            let mut wishes: Vec<_> =
+                (0..self.coefficients.of(class).start).map(keep).chain([(var, Wish::Near(value))]).collect();
             wishes.extend(own.iter().map(|&var| if afresh { (var, Wish::Near(0)) } else { keep(var) }));
             wishes.extend(self.coefficients.of(class).map(keep));
             Some(self.dimensions[dimension].generator.grant(&wishes, random)).filter(|row| row != old)
@@ -126,7 +136,10 @@ impl Space {
         let start: Box<dyn Iterator<Item = Point>> = Box::new(std::iter::once(Vec::new()));
         self.dimensions.iter().fold(start, |prefixes, dimension| {
             Box::new(prefixes.flat_map(move |prefix| {
-                dimension.generator.stream((0..self.coefficients.len()).collect()).map(move |row| [prefix.clone(), vec![row]].concat())
+                dimension
+                    .generator
+                    .stream((0..self.coefficients.len()).collect())
+                    .map(move |row| [prefix.clone(), vec![row]].concat())
             }))
         })
     }

@@ -41,32 +41,49 @@ impl<'a> Orders<'a> {
     pub fn new(scop: &'a Scop, values: &[i64]) -> Result<Orders<'a>> {
         let mut orders = Orders { scop, values: values.to_vec(), boxes: Vec::new() };
         for statement in &scop.statements {
-            let domain = Set::of(&statement.domain.iter().map(|piece| piece.map(|bound| orders.fixed(bound))).collect::<Vec<_>>());
+            let domain = Set::of(
+                &statement.domain.iter().map(|piece| piece.map(|bound| orders.fixed(bound))).collect::<Vec<_>>(),
+            );
             let range = |depth| -> Result<Option<(i64, i64)>> {
                 let Some((low, high)) = domain.range(&Var::Counter(depth).into(), |_| false)? else { return Ok(None) };
-                Ok(low.as_expression(&Set::universe())?.as_constant().zip(high.as_expression(&Set::universe())?.as_constant()))
+                Ok(low
+                    .as_expression(&Set::universe())?
+                    .as_constant()
+                    .zip(high.as_expression(&Set::universe())?.as_constant()))
             };
-            let ranges = (0..statement.depth()).map(|depth| Ok(range(depth)?.unwrap_or((-1 << 60, 1 << 60)))).collect::<Result<_>>();
+            let ranges = (0..statement.depth())
+                .map(|depth| Ok(range(depth)?.unwrap_or((-1 << 60, 1 << 60))))
+                .collect::<Result<_>>();
             orders.boxes.push(if domain.is_empty()? { None } else { Some(ranges?) });
         }
         Ok(orders)
     }
 
     fn fixed(&self, value: &Quasi) -> Quasi {
-        value.substitute(&|var| if let Var::Parameter(index) = var { self.values.get(index).map(|&value| value.into()) } else { None })
+        value.substitute(&|var| {
+            if let Var::Parameter(index) = var { self.values.get(index).map(|&value| value.into()) } else { None }
+        })
     }
 
     /// The key of affine `rows`.
     pub fn key(&self, rows: &Rows) -> Result<Order> {
         let mut digest = Sha(Sha256::new());
-        let running: Vec<_> = self.boxes.iter().enumerate().filter_map(|(id, ranges)| Some((id, ranges.as_ref()?))).collect();
+        let running: Vec<_> =
+            self.boxes.iter().enumerate().filter_map(|(id, ranges)| Some((id, ranges.as_ref()?))).collect();
         let row = |value: &Quasi, depth: usize| {
             let value = self.fixed(value);
-            Row { coefficients: (0..depth).map(|at| value.coefficient(Var::Counter(at))).collect(), constant: value.constant }
+            Row {
+                coefficients: (0..depth).map(|at| value.coefficient(Var::Counter(at))).collect(),
+                constant: value.constant,
+            }
         };
         for (at, &(a, ranges)) in running.iter().enumerate() {
-            let times = |id: usize| (0..rows.dimensions()).map(move |dimension| row(&rows.time(id, dimension), self.scop.statements[id].depth()));
-            let own = times(a).chain((0..ranges.len()).map(|depth| row(&self.scop.statements[a].forward(depth), ranges.len())));
+            let times = |id: usize| {
+                (0..rows.dimensions())
+                    .map(move |dimension| row(&rows.time(id, dimension), self.scop.statements[id].depth()))
+            };
+            let own = times(a)
+                .chain((0..ranges.len()).map(|depth| row(&self.scop.statements[a].forward(depth), ranges.len())));
             let differences: Vec<_> = ranges.iter().map(|(low, high)| (low - high, high - low)).collect();
             normal_form(own.map(|form| Row { constant: 0, ..form }), &differences, false)?.hash(&mut digest);
             for &(b, other) in &running[at + 1..] {
@@ -74,7 +91,8 @@ impl<'a> Orders<'a> {
                     coefficients: first.coefficients.iter().map(|factor| -factor).chain(second.coefficients).collect(),
                     constant: second.constant - first.constant,
                 };
-                normal_form(times(a).zip(times(b)).map(gap), &[&ranges[..], &other[..]].concat(), true)?.hash(&mut digest);
+                normal_form(times(a).zip(times(b)).map(gap), &[&ranges[..], &other[..]].concat(), true)?
+                    .hash(&mut digest);
             }
         }
         Ok(digest.0.finalize().into())
@@ -84,13 +102,16 @@ impl<'a> Orders<'a> {
 /// The forms that matter, and the sign if all of them are 0. With `tie`, that sign starts as 1.
 fn normal_form(forms: impl Iterator<Item = Row>, ranges: &[(i64, i64)], tie: bool) -> Result<(Vec<Row>, i64)> {
     let bound = |form: &Row, greatest: bool| {
-        let term = |(&factor, &(low, high)): (&i64, &(i64, i64))| i128::from(factor) * i128::from(if (factor > 0) == greatest { high } else { low });
+        let term = |(&factor, &(low, high)): (&i64, &(i64, i64))| {
+            i128::from(factor) * i128::from(if (factor > 0) == greatest { high } else { low })
+        };
         form.coefficients.iter().zip(ranges).map(term).sum::<i128>() + i128::from(form.constant)
     };
     let (mut kept, mut last) = (Vec::<(usize, Row)>::new(), i64::from(tie));
     for form in forms {
         let mut form = kept.iter().try_fold(form, |form, (column, pivot)| form.cancel(pivot, *column))?;
-        let divisor = form.coefficients.iter().fold(form.constant, |divisor, &factor| gcd(divisor, factor)).abs().max(1);
+        let divisor =
+            form.coefficients.iter().fold(form.constant, |divisor, &factor| gcd(divisor, factor)).abs().max(1);
         form.coefficients.iter_mut().chain([&mut form.constant]).for_each(|value| *value /= divisor);
         if bound(&form, false) > 0 || bound(&form, true) < 0 {
             last = bound(&form, true).signum() as i64;
@@ -99,7 +120,10 @@ fn normal_form(forms: impl Iterator<Item = Row>, ranges: &[(i64, i64)], tie: boo
         kept.extend(form.coefficients.iter().position(|&factor| factor != 0).map(|column| (column, form)));
     }
     // A last form that can only agree with what follows it decides nothing.
-    while kept.last().is_some_and(|(_, form)| (last > 0 && bound(form, false) >= 0) || (last < 0 && bound(form, true) <= 0)) {
+    while kept
+        .last()
+        .is_some_and(|(_, form)| (last > 0 && bound(form, false) >= 0) || (last < 0 && bound(form, true) <= 0))
+    {
         kept.pop();
     }
     Ok((kept.into_iter().map(|pair| pair.1).collect(), last))

@@ -22,8 +22,12 @@ fn cone(polyhedron: &Polyhedron, vars: &[Var]) -> Result<(Vec<Vec<i64>>, bool)> 
     match nonnegative_forms(polyhedron, vars) {
         Err(error) if error.kind == Kind::TooHard => {
             // What relates source to target is enough for the source's own order to stay legal.
-            let relates = |bound: &&Quasi| bound.has_counter() && bound.mentions_any(&|var| matches!(var, Var::Target(_)));
-            let wider = Polyhedron { inequalities: polyhedron.inequalities.iter().filter(relates).cloned().collect(), ..polyhedron.clone() };
+            let relates =
+                |bound: &&Quasi| bound.has_counter() && bound.mentions_any(&|var| matches!(var, Var::Target(_)));
+            let wider = Polyhedron {
+                inequalities: polyhedron.inequalities.iter().filter(relates).cloned().collect(),
+                ..polyhedron.clone()
+            };
             Ok((nonnegative_forms(&wider, vars)?, true))
         }
         result => Ok((result?, false)),
@@ -32,25 +36,36 @@ fn cone(polyhedron: &Polyhedron, vars: &[Var]) -> Result<(Vec<Vec<i64>>, bool)> 
 
 /// A rule for each edge, and whether any was widened. Equal polyhedra are worked out once.
 pub fn rules(scop: &Scop, dependences: &Dependences, coefficients: &Coefficients) -> Result<(Vec<Rule>, bool)> {
-    let key = |edge: &Edge| (Arc::as_ptr(&edge.polyhedron) as usize, scop[edge.source].depth(), scop[edge.target].depth());
+    let key =
+        |edge: &Edge| (Arc::as_ptr(&edge.polyhedron) as usize, scop[edge.source].depth(), scop[edge.target].depth());
     let distinct: HashMap<_, _> = dependences.edges.iter().map(|edge| (key(edge), &edge.polyhedron)).collect();
     let solve = |(key, polyhedron): ((usize, usize, usize), &Arc<Polyhedron>)| {
-        let vars = (0..key.1).map(Var::Counter).chain((0..key.2).map(Var::Target)).chain((0..scop.parameters.len()).map(Var::Parameter));
+        let vars = (0..key.1)
+            .map(Var::Counter)
+            .chain((0..key.2).map(Var::Target))
+            .chain((0..scop.parameters.len()).map(Var::Parameter));
         Ok((key, cone(polyhedron, &vars.collect::<Vec<_>>())?))
     };
     let cones: HashMap<_, _> = distinct.into_par_iter().map(solve).collect::<Result<_>>()?;
     let ranges = coefficients.ranges(&super::Bounds([(-1, 1); 3]));
     let rule = |edge: &Edge| {
         let constraints = |gap| {
-            let mut all: Vec<_> = cones[&key(edge)].0.iter().map(|form| substitute(form, edge, coefficients, gap)).collect();
+            let mut all: Vec<_> =
+                cones[&key(edge)].0.iter().map(|form| substitute(form, edge, coefficients, gap)).collect();
             all.retain(|constraint| !constraint.terms.is_empty() || constraint.least(&ranges) < 0);
             all.sort();
             all.dedup_by(|weaker, stronger| weaker.terms == stronger.terms);
             all
         };
-        let too_large = || Error::too_hard("the constants in this region's bounds are too large").at(scop.place.clone()).remedy("pass sizes as variables or macros");
+        let too_large = || {
+            Error::too_hard("the constants in this region's bounds are too large")
+                .at(scop.place.clone())
+                .remedy("pass sizes as variables or macros")
+        };
         let fits = cones[&key(edge)].0.iter().flatten().all(|factor| factor.unsigned_abs() < 1 << 50);
-        fits.then(|| Rule { weak: constraints(0), strong: constraints(1) }).filter(|rule| rule.strong.iter().all(Constraint::is_modest)).ok_or_else(too_large)
+        fits.then(|| Rule { weak: constraints(0), strong: constraints(1) })
+            .filter(|rule| rule.strong.iter().all(Constraint::is_modest))
+            .ok_or_else(too_large)
     };
     Ok((dependences.edges.par_iter().map(rule).collect::<Result<_>>()?, cones.values().any(|cone| cone.1)))
 }
@@ -64,5 +79,8 @@ fn substitute(form: &[i64], edge: &Edge, coefficients: &Coefficients, gap: i64) 
         let vars = Class::ALL.into_iter().flat_map(move |class| own(statement, class));
         vars.zip(counters.iter().chain(shared)).map(|(var, factor)| (var, sign * factor)).collect::<Vec<_>>()
     };
-    Constraint::new([side(edge.source, on_source, -1), side(edge.target, on_target, 1)].concat(), -gap * shared.last().unwrap_or(&0))
+    Constraint::new(
+        [side(edge.source, on_source, -1), side(edge.target, on_target, 1)].concat(),
+        -gap * shared.last().unwrap_or(&0),
+    )
 }

@@ -1,1 +1,232 @@
+use std::collections::{HashMap, HashSet};
 
+use proptest::prelude::*;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::*;
+use crate::recipe::Region;
+use crate::schedule::Legal;
+use crate::testing::checker::{Kernel, kernels};
+use crate::testing::{region, region_of, seeded};
+
+const SIZES: [i64; 6] = [1, 2, 3, 4, 5, 16];
+
+fn build(region: &Region, split: u64) -> Space {
+    Space::build(region.scop(), region.dependences(), &Shape { split, ..Shape::default() }).unwrap()
+}
+
+fn all_rows(width: usize) -> impl Iterator<Item = Vec<i64>> {
+    (0..3i64.pow(width as u32))
+        .map(move |number| (0..width as u32).rev().map(|digit| number / 3i64.pow(digit) % 3 - 1).collect())
+}
+
+/// A test of whether a schedule puts every conflicting pair strictly in order.
+fn judge(kernel: &Kernel) -> impl Fn(&[Vec<i64>]) -> bool {
+    let conflicts: Vec<_> =
+        SIZES.into_iter().flat_map(|n| kernel.conflicts(n).into_iter().map(move |pair| (pair, n))).collect();
+    move |rows| {
+        conflicts.iter().all(|((first, second), n)| {
+            rows.iter().map(|row| kernel.time(row, first, *n)).lt(rows.iter().map(|row| kernel.time(row, second, *n)))
+        })
+    }
+}
+
+#[test]
+fn the_one_dimensional_legal_set_equals_brute_force() {
+    let (mut runner, seen) = (proptest::test_runner::TestRunner::new(seeded(120)), std::cell::Cell::new((0, 0)));
+    let check = |kernel: Kernel| {
+        let (space, is_legal) = (build(&region(&kernel.text()), 0), judge(&kernel));
+        let legal: Vec<_> =
+            all_rows(space.coefficients.len()).map(|row| vec![row]).filter(|point| is_legal(point)).collect();
+        if legal.is_empty() {
+            prop_assert!(space.dimensions.len() > 1, "{}", kernel.text());
+            return Ok(());
+        }
+        prop_assert!(space.points().eq(legal.iter().cloned()), "{}", kernel.text());
+        prop_assert_eq!(&Sizes::total(&space.sizes()).legal, &crate::poly::Count::exact(legal.len()));
+        seen.set((seen.get().0 + usize::from(space.dependences > 0), seen.get().1 + legal.len()));
+        Ok(())
+    };
+    runner.run(&kernels(2), check).unwrap();
+    assert!(seen.get().0 > 30 && seen.get().1 > 10_000, "{:?}", seen.get());
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn every_split_holds_only_legal_points(kernel in kernels(4), split in 0..6u64) {
+        let (space, is_legal, mut random) = (build(&region(&kernel.text()), split), judge(&kernel), ChaCha8Rng::seed_from_u64(split));
+        for _ in 0..5 {
+            for point in [space.draw(&mut random), space.draw_sparse(3, &mut random)] {
+                prop_assert!(space.contains(&point) && is_legal(&point), "{} with {}", kernel.text(), space.coefficients.show(&point));
+            }
+        }
+    }
+
+    #[test]
+    fn the_legality_check_agrees_with_the_checker(kernel in kernels(3), numbers in prop::collection::vec(-1..=1i64, 240)) {
+        let region = region(&kernel.text());
+        let coefficients = Coefficients::of_scop(region.scop());
+        for point in numbers.chunks(12).map(|row| vec![row[..coefficients.len()].to_vec()]) {
+            let keeps_order = |n| {
+                let positions: HashMap<_, _> = kernel.order(&point, n).into_iter().zip(0..).collect();
+                kernel.conflicts(n).iter().all(|(first, second)| positions[first] < positions[second])
+            };
+            let verdict = Legal::check(region.scop(), region.dependences(), coefficients.rows(&point).schedule(region.scop()));
+            prop_assert_eq!(verdict.is_ok(), SIZES.into_iter().all(keeps_order), "{} with {}", kernel.text(), coefficients.show(&point));
+        }
+    }
+
+    #[test]
+    fn equal_keys_mean_equal_orders(kernel in kernels(2)) {
+        let region = region(&kernel.text());
+        let (space, orders) = (build(&region, 0), Orders::new(region.scop(), &[4]).unwrap());
+        let mut known = HashMap::new();
+        for point in space.points().take(300) {
+            let (key, order) = (orders.key(&space.coefficients.rows(&point)).unwrap(), kernel.order(&point, 4));
+            prop_assert_eq!(&order, &*known.entry(key).or_insert_with(|| order.clone()), "{}", kernel.text());
+        }
+        prop_assert!(!known.is_empty());
+    }
+}
+
+#[test]
+fn a_damaged_space_file_is_read_or_refused() {
+    let text = export(&[build(&region_of("bench_kernels/matmult.c"), 1)]);
+    assert_eq!(export(&import("f", &text).unwrap()), text);
+    let (mut random, words): (_, Vec<_>) = (ChaCha8Rng::seed_from_u64(1), text.split_inclusive([' ', '\n']).collect());
+    let mut refused = 0;
+    for _ in 0..1500 {
+        let mut damaged = words.clone();
+        let junk = [
+            "",
+            "0 ",
+            "-7 ",
+            "99999999999999 ",
+            "9223372036854775807 ",
+            "\n",
+            "é",
+            "dimension 1\n",
+            "statement\n",
+            "end\n",
+            "#",
+        ];
+        for _ in 0..random.random_range(1..4) {
+            damaged[random.random_range(0..words.len())] = junk[random.random_range(0..junk.len())];
+        }
+        match import("f", &damaged.concat()) {
+            Ok(spaces) => assert!(spaces.iter().all(|space| space.contains(&space.draw(&mut random)))),
+            Err(error) => refused += usize::from(error.place.is_some()),
+        }
+    }
+    assert!(refused > 700, "{refused}");
+}
+
+/// Whether the space of some split has a point that begins with these rows.
+fn is_reachable(loops: &str, wanted: &str) -> bool {
+    let region = region(loops);
+    let rows = crate::schedule::Rows::parse(region.scop(), "", wanted, &|_| None).unwrap();
+    let (coefficients, scop) = (Coefficients::of_scop(region.scop()), region.scop());
+    let row = |dimension| {
+        let mut row = vec![0; coefficients.len()];
+        for id in scop.ids() {
+            let time = rows.time(id.0, dimension);
+            coefficients
+                .own(id, Class::Iterator)
+                .zip(0..)
+                .for_each(|(var, depth)| row[var] = time.coefficient(crate::poly::Var::Counter(depth)));
+            row[coefficients.own(id, Class::Constant).start] = time.constant;
+        }
+        row
+    };
+    let holds = |space: Space| {
+        (0..rows.dimensions())
+            .all(|at| space.dimensions.get(at).is_some_and(|dimension| dimension.polytope.contains(&row(at))))
+    };
+    (0..60).any(|split| holds(build(&region, split)))
+}
+
+const SQUARE: &str = "for (int i = 1; i < n; i++) for (int j = 1; j < n; j++)";
+
+#[test]
+fn interchange_is_reachable() {
+    assert!(is_reachable(&format!("{SQUARE} A[i][j] = A[i - 1][j] + A[i][j - 1];"), "S0: (j, i)"));
+    assert!(!is_reachable(&format!("{SQUARE} A[i][j] = A[i - 1][j + 1];"), "S0: (j, i)"));
+}
+
+#[test]
+fn a_leading_dimension_that_carries_nothing_is_reachable() {
+    assert!(is_reachable(&format!("{SQUARE} x[j] += A[i][j];"), "S0: (j, i)"));
+}
+
+#[test]
+fn fusion_is_reachable() {
+    assert!(is_reachable(
+        "for (int i = 0; i < n; i++) x[i] = 1; for (int i = 0; i < n; i++) y[i] = x[i];",
+        "S0: (i, 0); S1: (i, 1)"
+    ));
+}
+
+#[test]
+fn distribution_is_reachable() {
+    assert!(is_reachable(
+        "for (int i = 1; i < n; i++) { x[i] = x[i - 1]; y[i] = y[i - 1] + x[i]; }",
+        "S0: (0, i); S1: (1, i)"
+    ));
+}
+
+#[test]
+fn shifting_is_reachable() {
+    let loops = "for (int i = 0; i < n; i++) x[i] = 1; for (int i = 0; i < n; i++) y[i] = x[i + 1];";
+    assert!(is_reachable(loops, "S0: (i, 0); S1: (i + 1, 1)"));
+    assert!(!is_reachable(loops, "S0: (i, 0); S1: (i, 1)"));
+}
+
+#[test]
+fn skewing_is_reachable() {
+    assert!(is_reachable(&format!("{SQUARE} A[i][j] = A[i - 1][j] + A[i][j - 1];"), "S0: (i + j)"));
+}
+
+#[test]
+fn reversal_is_reachable() {
+    assert!(is_reachable(&format!("{SQUARE} A[i][j] = A[i - 1][j];"), "S0: (-j, i)"));
+    assert!(!is_reachable(&format!("{SQUARE} A[i][j] = A[i - 1][j];"), "S0: (-i, j)"));
+}
+
+fn fusions(loops: &[&str]) -> Vec<String> {
+    let region = region(&loops.iter().map(|body| format!("for (int i = 0; i < n; i++) {body};")).collect::<String>());
+    let fusions = Fusions::of(region.scop(), region.dependences()).unwrap();
+    let all: Vec<_> = fusions
+        .all()
+        .map(|parts| {
+            parts
+                .iter()
+                .map(|part| part.iter().map(|id| id.0.to_string()).collect::<String>())
+                .collect::<Vec<_>>()
+                .join("|")
+        })
+        .collect();
+    assert_eq!(fusions.count(), crate::poly::Count::exact(all.iter().collect::<HashSet<_>>().len()));
+    all
+}
+
+#[test]
+fn fusion_structures_are_the_ordered_partitions_that_dependences_allow() {
+    assert_eq!(fusions(&["x[i] = 1", "y[i] = 1", "A[0][i] = 1"]).len(), 13);
+    assert_eq!(fusions(&["x[i] = 1", "y[i] = x[i]", "A[0][i] = y[i]"]), ["012", "01|2", "0|12", "0|1|2"]);
+    assert_eq!(fusions(&["x[0] += y[i]", "A[0][i] = x[0]"]), ["0|1"]);
+    assert_eq!(fusions(&["{ x[i + 1] = y[i]; y[i + 1] = x[i]; }"]), ["01"]);
+}
+
+#[test]
+fn random_draws_are_close_to_uniform() {
+    let (space, mut random) = (build(&region_of("bench_kernels/matmult.c"), 0), ChaCha8Rng::seed_from_u64(1));
+    let mut counts = HashMap::new();
+    (0..18_240).for_each(|_| *counts.entry(space.draw(&mut random)).or_insert(0.0) += 1.0 / 18_240.0);
+    let distance: f64 =
+        space.points().map(|point| (counts.get(&point).unwrap_or(&0.0) - 1.0 / 912.0f64).abs() / 2.0).sum();
+    // Sampling noise alone gives 0.09.
+    assert!(distance < 0.13, "{distance}");
+}

@@ -28,11 +28,23 @@ impl Link {
 
 impl Links {
     pub fn of(dependences: &Dependences) -> Links {
-        Links(dependences.edges.iter().map(|edge| Link { source: edge.source.0, target: edge.target.0, tied: (*edge.polyhedron).clone() }).collect())
+        Links(
+            dependences
+                .edges
+                .iter()
+                .map(|edge| Link { source: edge.source.0, target: edge.target.0, tied: (*edge.polyhedron).clone() })
+                .collect(),
+        )
     }
 
     pub fn among(&self, group: &[usize]) -> Links {
-        Links(self.0.iter().filter(|link| group.contains(&link.source) && group.contains(&link.target)).cloned().collect())
+        Links(
+            self.0
+                .iter()
+                .filter(|link| group.contains(&link.source) && group.contains(&link.target))
+                .cloned()
+                .collect(),
+        )
     }
 
     /// Keeps the non-empty ones.
@@ -43,7 +55,9 @@ impl Links {
 
     /// Those that remain inside a loop over `row`.
     pub fn inside(&self, row: Row) -> Result<Links> {
-        Links::filtered(self.0.iter().map(|link| Link { tied: link.tied.clone().with_equality(link.gap(row)), ..*link }))
+        Links::filtered(
+            self.0.iter().map(|link| Link { tied: link.tied.clone().with_equality(link.gap(row)), ..*link }),
+        )
     }
 
     fn any(&self, row: Row, sign: i64) -> Result<bool> {

@@ -32,12 +32,25 @@ pub fn mutate(skeleton: &Skeleton, genome: &Genome, hardware: &Hardware, random:
     let mut child = genome.clone();
     let indices: Vec<_> = (0..skeleton.bands.len()).collect();
     // Deep bands take the time.
-    let Ok(&chosen) = indices.choose_weighted(random, |&at| 20f64.powi(skeleton.bands[at].depth() as i32)) else { return child };
+    let Ok(&chosen) = indices.choose_weighted(random, |&at| 20f64.powi(skeleton.bands[at].depth() as i32)) else {
+        return child;
+    };
     // Bands with the same choices usually want the same change.
-    let shape = |genes: &BandGenes| (genes.sizes.clone(), genes.tile_order.clone(), genes.statements.values().cloned().collect::<Vec<_>>());
+    let shape = |genes: &BandGenes| {
+        (genes.sizes.clone(), genes.tile_order.clone(), genes.statements.values().cloned().collect::<Vec<_>>())
+    };
     let (together, seed) = (random.random_bool(0.7), random.random());
-    for at in indices.into_iter().filter(|&at| at == chosen || (together && shape(&genome.bands[at]) == shape(&genome.bands[chosen]))) {
-        change(&skeleton.bands[at], &mut child.bands[at], skeleton.objective.is_none(), hardware, &mut ChaCha8Rng::seed_from_u64(seed));
+    for at in indices
+        .into_iter()
+        .filter(|&at| at == chosen || (together && shape(&genome.bands[at]) == shape(&genome.bands[chosen])))
+    {
+        change(
+            &skeleton.bands[at],
+            &mut child.bands[at],
+            skeleton.objective.is_none(),
+            hardware,
+            &mut ChaCha8Rng::seed_from_u64(seed),
+        );
     }
     child
 }
@@ -60,7 +73,8 @@ fn change(band: &Band, genes: &mut BandGenes, from_source: bool, hardware: &Hard
         20 => genes.dynamic = !genes.dynamic,
         21 => genes.parallel = !genes.parallel,
         _ => {
-            let deepest: Vec<_> = band.profiles.iter().filter(|(_, profile)| profile.depth == band.depth()).map(|(&id, _)| id).collect();
+            let deepest: Vec<_> =
+                band.profiles.iter().filter(|(_, profile)| profile.depth == band.depth()).map(|(&id, _)| id).collect();
             let Some(&id) = deepest.choose(random) else { return };
             let (old, lanes) = (genes.statements[&id].clone(), hardware.lanes(&band.profiles[&id]));
             let mut new = old.clone();
@@ -71,7 +85,11 @@ fn change(band: &Band, genes: &mut BandGenes, from_source: bool, hardware: &Hard
                 *size = if *size == before { after } else { ((*size + after / 2) / after).max(1) * after };
             }
             let together = random.random_bool(0.7);
-            genes.statements.iter_mut().filter(|(other, own)| **other == id || (together && **own == old)).for_each(|(_, own)| *own = new.clone());
+            genes
+                .statements
+                .iter_mut()
+                .filter(|(other, own)| **other == id || (together && **own == old))
+                .for_each(|(_, own)| *own = new.clone());
         }
     }
 }
@@ -86,12 +104,19 @@ fn change_points(genes: &mut PointGenes, row: usize, random: &mut impl Rng) {
         0..=4 => {
             genes.unroll[row] = nudge(&COPIES, genes.unroll[row], random);
             while genes.unroll.iter().product::<i64>() > COPY_LIMIT {
-                let largest = (0..genes.unroll.len()).filter(|&other| other != row).max_by_key(|&other| genes.unroll[other]).unwrap_or(row);
+                let largest = (0..genes.unroll.len())
+                    .filter(|&other| other != row)
+                    .max_by_key(|&other| genes.unroll[other])
+                    .unwrap_or(row);
                 genes.unroll[largest] -= 1;
             }
         }
         5 | 6 => reorder(&mut genes.order, random),
-        7 => genes.vector = genes.vector.map_or(Some((row, 0)), |(row, halvings)| random.random_bool(0.6).then_some((row, 1 - halvings))),
+        7 => {
+            genes.vector = genes
+                .vector
+                .map_or(Some((row, 0)), |(row, halvings)| random.random_bool(0.6).then_some((row, 1 - halvings)))
+        }
         8 => genes.vector = Some((row, 0)),
         _ => {
             let flag = if random.random() { &mut genes.pack } else { &mut genes.skew };

@@ -42,9 +42,14 @@ struct Group {
 
 pub fn steps(skeleton: &Skeleton, genome: &Genome, hardware: &Hardware) -> Result<String> {
     let scop = skeleton.region.scop();
-    let stamps = scop.ids().map(|statement| Stamp { statement, filter: Polyhedron::default(), times: Vec::new() }).collect();
+    let stamps =
+        scop.ids().map(|statement| Stamp { statement, filter: Polyhedron::default(), times: Vec::new() }).collect();
     let mut nest = Nest { skeleton, scop, genome, hardware, stamps, rims: Vec::new(), marks: Vec::new() };
-    let all = Group { pieces: (0..scop.statements.len()).collect(), links: Links::of(skeleton.region.dependences()), threaded: hardware.threads < 2 };
+    let all = Group {
+        pieces: (0..scop.statements.len()).collect(),
+        links: Links::of(skeleton.region.dependences()),
+        threaded: hardware.threads < 2,
+    };
     nest.node(&skeleton.root, all)?;
     let rows = Rows(nest.stamps);
     let origins = rows.levels(scop).1;
@@ -52,7 +57,9 @@ pub fn steps(skeleton: &Skeleton, genome: &Genome, hardware: &Hardware) -> Resul
         let level = origins[mark.piece].iter().position(|&dimension| dimension == mark.dimension)? + 1;
         Some(format!("{}({}, {level}{})\n", mark.name, mark.piece, mark.arguments))
     };
-    Ok(skeleton.preparation.clone() + &schedule_step(&rows.show(scop)) + &nest.marks.iter().filter_map(step).collect::<String>())
+    Ok(skeleton.preparation.clone()
+        + &schedule_step(&rows.show(scop))
+        + &nest.marks.iter().filter_map(step).collect::<String>())
 }
 
 impl Nest<'_> {
@@ -61,7 +68,12 @@ impl Nest<'_> {
     }
 
     /// Runs `parts` one after another, and places each with `place`.
-    fn sequence(&mut self, group: &Group, parts: Vec<Vec<usize>>, mut place: impl FnMut(&mut Self, usize, Group) -> Result<()>) -> Result<()> {
+    fn sequence(
+        &mut self,
+        group: &Group,
+        parts: Vec<Vec<usize>>,
+        mut place: impl FnMut(&mut Self, usize, Group) -> Result<()>,
+    ) -> Result<()> {
         let several = parts.iter().filter(|part| !part.is_empty()).count() > 1;
         for (at, pieces) in parts.into_iter().enumerate().filter(|(_, part)| !part.is_empty()) {
             pieces.iter().filter(|_| several).for_each(|&piece| self.stamps[piece].times.push((at as i64).into()));
@@ -75,14 +87,29 @@ impl Nest<'_> {
             Node::Band(band, child) => self.band(*band, child, group),
             Node::Leaf(_) => self.sequence(&group, group.links.parts(&group.pieces), |_, _, _| Ok(())),
             Node::Sequence(children) => {
-                let own = |statements: Vec<usize>| group.pieces.iter().copied().filter(|&piece| statements.contains(&self.statement(piece).0)).collect();
-                self.sequence(&group, children.iter().map(Node::statements).map(own).collect(), |nest, at, part| nest.node(&children[at], part))
+                let own = |statements: Vec<usize>| {
+                    group
+                        .pieces
+                        .iter()
+                        .copied()
+                        .filter(|&piece| statements.contains(&self.statement(piece).0))
+                        .collect()
+                };
+                self.sequence(&group, children.iter().map(Node::statements).map(own).collect(), |nest, at, part| {
+                    nest.node(&children[at], part)
+                })
             }
         }
     }
 
     /// Adds a loop around the group. It becomes the parallel one if `genes` ask for that and it can be.
-    fn add_loop(&mut self, group: &mut Group, genes: &BandGenes, may_be_parallel: bool, row: &dyn Fn(StatementId) -> Quasi) -> Result<()> {
+    fn add_loop(
+        &mut self,
+        group: &mut Group,
+        genes: &BandGenes,
+        may_be_parallel: bool,
+        row: &dyn Fn(StatementId) -> Quasi,
+    ) -> Result<()> {
         let of_piece = |piece| row(self.statement(piece));
         let parallel = !group.threaded && genes.parallel && may_be_parallel && !group.links.cross(&of_piece)?;
         group.links = group.links.inside(&of_piece)?;
@@ -115,7 +142,9 @@ impl Nest<'_> {
         // Where every tile loop carries a dependence, the tiles of one wavefront are still independent.
         let wavefront = !group.threaded && genes.parallel && tiled.len() > 1 && tiled.iter().all(crossed);
         for (at, &row) in tiled.iter().enumerate() {
-            self.add_loop(&mut group, genes, true, &|id| if wavefront && at == 0 { tile(row, id) + tile(tiled[1], id) } else { tile(row, id) })?;
+            self.add_loop(&mut group, genes, true, &|id| {
+                if wavefront && at == 0 { tile(row, id) + tile(tiled[1], id) } else { tile(row, id) }
+            })?;
         }
         self.points(index, child, group, &[])
     }
@@ -129,13 +158,27 @@ impl Nest<'_> {
             return Ok(());
         }
         let statement = &self.scop[id];
-        let Some(write) = statement.accesses.iter().find(|access| access.writes).and_then(|access| access.cases.first()) else { return Ok(()) };
-        let reductions = (0..statement.depth()).map(Var::Counter).filter(|&var| !write.subscripts.iter().flatten().any(|subscript| subscript.mentions(var)));
+        let Some(write) =
+            statement.accesses.iter().find(|access| access.writes).and_then(|access| access.cases.first())
+        else {
+            return Ok(());
+        };
+        let reductions = (0..statement.depth())
+            .map(Var::Counter)
+            .filter(|&var| !write.subscripts.iter().flatten().any(|subscript| subscript.mentions(var)));
         for (var, row) in reductions.flat_map(|var| profile.rows().map(move |row| (var, row))) {
             let (value, size) = (band.row(row, id), genes.sizes[row]);
             for early in [Quasi::from(var), -Quasi::from(var)] {
-                let is_always_before = || statement.domain.iter().all(|part| isl::is_empty(&part.clone().with_inequality(early.clone() - &value - 1)).unwrap_or(false));
-                if size > 1 && !value.mentions(var) && value.terms().iter().all(|term| term.1 == early.coefficient(var)) && is_always_before() {
+                let is_always_before = || {
+                    statement.domain.iter().all(|part| {
+                        isl::is_empty(&part.clone().with_inequality(early.clone() - &value - 1)).unwrap_or(false)
+                    })
+                };
+                if size > 1
+                    && !value.mentions(var)
+                    && value.terms().iter().all(|term| term.1 == early.coefficient(var))
+                    && is_always_before()
+                {
                     tests.push(value.clone().floor(size) * size - &early - 1);
                 }
             }
@@ -143,17 +186,32 @@ impl Nest<'_> {
         let (mut filter, mut members) = (Polyhedron::default(), vec![piece]);
         for test in tests {
             members.push(self.stamps.len());
-            self.stamps.push(Stamp { filter: filter.clone().with_inequality(-test.clone() - 1), ..self.stamps[piece].clone() });
+            self.stamps.push(Stamp {
+                filter: filter.clone().with_inequality(-test.clone() - 1),
+                ..self.stamps[piece].clone()
+            });
             filter = filter.with_inequality(test);
         }
         self.stamps[piece].filter = filter;
         self.rims.extend(&members[1..]);
         group.pieces.extend(&members[1..]);
         let ends = |end: usize| if end == piece { members.clone() } else { vec![end] };
-        let narrowed = |link: &Link, source: usize, target: usize| {
-            Link { source, target, tied: link.tied.clone().intersect(&self.stamps[source].filter).intersect(&self.stamps[target].filter.map(Quasi::on_target)) }
+        let narrowed = |link: &Link, source: usize, target: usize| Link {
+            source,
+            target,
+            tied: link
+                .tied
+                .clone()
+                .intersect(&self.stamps[source].filter)
+                .intersect(&self.stamps[target].filter.map(Quasi::on_target)),
         };
-        let pairs = |link: &Link| ends(link.source).into_iter().flat_map(|source| ends(link.target).into_iter().map(move |target| (source, target))).map(|(a, b)| narrowed(link, a, b)).collect::<Vec<_>>();
+        let pairs = |link: &Link| {
+            ends(link.source)
+                .into_iter()
+                .flat_map(|source| ends(link.target).into_iter().map(move |target| (source, target)))
+                .map(|(a, b)| narrowed(link, a, b))
+                .collect::<Vec<_>>()
+        };
         group.links = Links::filtered(group.links.0.iter().flat_map(pairs))?;
         Ok(())
     }
@@ -168,14 +226,26 @@ impl Nest<'_> {
         if parts.len() > 1 {
             return self.sequence(&group.clone(), parts, |nest, _, part| nest.points(index, child, part, done));
         }
-        let weight = |&piece: &usize| (band.profiles[&self.statement(piece)].depth, !self.rims.contains(&piece), self.scop[self.statement(piece)].accesses.len());
+        let weight = |&piece: &usize| {
+            (
+                band.profiles[&self.statement(piece)].depth,
+                !self.rims.contains(&piece),
+                self.scop[self.statement(piece)].accesses.len(),
+            )
+        };
         let leader = group.pieces.iter().copied().max_by_key(weight).unwrap_or_default();
         let profile = &band.profiles[&self.statement(leader)];
         let plain = PointGenes::plain(profile.natural_order());
         let own = if self.rims.contains(&leader) { &plain } else { &genes.statements[&self.statement(leader)] };
         let row = own.order.iter().copied().find(|row| !done.contains(row)).unwrap_or_default();
         let is_last = done.len() + 1 == band.rows.len();
-        let unrolled: Vec<_> = done.iter().copied().filter(|&outer| own.skew && is_last && (own.unroll[outer] > 1 || own.vector.is_some_and(|vector| vector.0 == outer))).collect();
+        let unrolled: Vec<_> = done
+            .iter()
+            .copied()
+            .filter(|&outer| {
+                own.skew && is_last && (own.unroll[outer] > 1 || own.vector.is_some_and(|vector| vector.0 == outer))
+            })
+            .collect();
         let skewed = |id| unrolled.iter().fold(band.row(row, id), |sum, &outer| sum + band.row(outer, id));
         let is_innermost = is_last && !profile.has_inner;
         self.add_loop(&mut group, genes, !is_innermost || profile.depth == 1, &skewed)?;
@@ -188,7 +258,11 @@ impl Nest<'_> {
         }
         if let Some((_, halvings)) = own.vector.filter(|vector| vector.0 == row) {
             self.mark(leader, "vectorize", format!(", {}", (self.hardware.lanes(profile) >> halvings).max(2)));
-        } else if is_innermost && profile.written(row) == Stride::Zero && own.unroll.iter().all(|&copies| copies == 1) && own.vector.is_none() {
+        } else if is_innermost
+            && profile.written(row) == Stride::Zero
+            && own.unroll.iter().all(|&copies| copies == 1)
+            && own.vector.is_none()
+        {
             self.mark(leader, "scalar_repl", String::new());
         }
         self.points(index, child, group, &[done, &[row]].concat())
@@ -198,8 +272,14 @@ impl Nest<'_> {
     /// vector's dimension last.
     fn pack(&mut self, band: &Band, piece: usize, genes: &PointGenes) {
         let id = self.statement(piece);
-        let (profile, along) = (&band.profiles[&id], genes.vector.map_or(genes.order[genes.order.len() - 1], |vector| vector.0));
-        for found in profile.uses.iter().filter(|found| !found.writes && profile.rows().any(|row| found.strides[row].0 == Stride::Zero && profile.written(row) != Stride::Zero)) {
+        let (profile, along) =
+            (&band.profiles[&id], genes.vector.map_or(genes.order[genes.order.len() - 1], |vector| vector.0));
+        for found in profile.uses.iter().filter(|found| {
+            !found.writes
+                && profile
+                    .rows()
+                    .any(|row| found.strides[row].0 == Stride::Zero && profile.written(row) != Stride::Zero)
+        }) {
             let Some(last) = found.strides[along].1 else { continue };
             let dimensions = 0..self.scop[self.scop[id].accesses[found.access].array].dimensions();
             let order: Vec<_> = dimensions.filter(|&at| at != last).chain([last]).map(|at| at + 1).collect();

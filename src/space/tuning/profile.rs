@@ -38,9 +38,15 @@ pub struct Profile {
 /// The change in the counters that moves `rows[moved]` by 1 and the others not at all.
 fn direction(rows: &[Vec<f64>], moved: usize) -> Vec<f64> {
     let size = rows.len();
-    let mut matrix: Vec<Vec<f64>> = rows.iter().enumerate().map(|(at, row)| row.iter().copied().chain([f64::from(at == moved)]).collect()).collect();
+    let mut matrix: Vec<Vec<f64>> = rows
+        .iter()
+        .enumerate()
+        .map(|(at, row)| row.iter().copied().chain([f64::from(at == moved)]).collect())
+        .collect();
     for column in 0..size {
-        let pivot = (column..size).max_by(|&a, &b| matrix[a][column].abs().total_cmp(&matrix[b][column].abs())).unwrap_or(column);
+        let pivot = (column..size)
+            .max_by(|&a, &b| matrix[a][column].abs().total_cmp(&matrix[b][column].abs()))
+            .unwrap_or(column);
         matrix.swap(column, pivot);
         let pivot = matrix[column].clone();
         for (_, row) in matrix.iter_mut().enumerate().filter(|(at, _)| *at != column) {
@@ -64,14 +70,21 @@ impl Profile {
         let (own, inner) = places[outer.len()..].split_at(band.len());
         let numbers = |row: &Quasi| (0..depth).map(|at| row.coefficient(Var::Counter(at)) as f64).collect::<Vec<_>>();
         let matrix: Vec<_> = basis.iter().map(|level| numbers(&level.value)).collect();
-        let directions: Vec<_> = own.iter().map(|place| place.map_or(vec![0.0; depth], |moved| direction(&matrix, moved))).collect();
+        let directions: Vec<_> =
+            own.iter().map(|place| place.map_or(vec![0.0; depth], |moved| direction(&matrix, moved))).collect();
 
         let mut uses = Vec::new();
-        for (access, found) in statement.accesses.iter().enumerate().filter(|(_, found)| scop[found.array].dimensions() > 0) {
+        for (access, found) in
+            statement.accesses.iter().enumerate().filter(|(_, found)| scop[found.array].dimensions() > 0)
+        {
             let Some(case) = found.cases.first() else { continue };
             let contiguous = matches!(scop[found.array].path.last(), Some(Step::Index { .. }));
             let stride = |direction: &Vec<f64>| {
-                let change = |subscript: &Option<Quasi>| subscript.as_ref().map_or(9.0, |value| numbers(value).iter().zip(direction).map(|(a, b)| a * b).sum::<f64>().abs());
+                let change = |subscript: &Option<Quasi>| {
+                    subscript.as_ref().map_or(9.0, |value| {
+                        numbers(value).iter().zip(direction).map(|(a, b)| a * b).sum::<f64>().abs()
+                    })
+                };
                 let changes: Vec<_> = case.subscripts.iter().map(change).collect();
                 let stride = match changes.iter().position(|&change| change > 1e-6) {
                     None => Stride::Zero,
@@ -85,7 +98,9 @@ impl Profile {
         let serial = |place: &Option<usize>| {
             let Some(moved) = *place else { return Ok(false) };
             let mut others = basis.iter().enumerate().filter(|(at, _)| *at != moved);
-            others.try_fold(links.among(&[id.0]), |links, (_, level)| links.inside(&|_| level.value.clone()))?.cross(&|_| basis[moved].value.clone())
+            others
+                .try_fold(links.among(&[id.0]), |links, (_, level)| links.inside(&|_| level.value.clone()))?
+                .cross(&|_| basis[moved].value.clone())
         };
         let sizes = uses.iter().map(|found: &Use| scop[statement.accesses[found.access].array].element.bytes() as i64);
         Ok(Profile {
@@ -118,7 +133,9 @@ impl Profile {
 
     /// How badly a row would do as the innermost loop.
     pub fn cost(&self, row: usize) -> usize {
-        4 * self.count(row, Stride::Far) + 2 * usize::from(self.written(row) == Stride::Far) + 3 * usize::from(self.serial[row])
+        4 * self.count(row, Stride::Far)
+            + 2 * usize::from(self.written(row) == Stride::Far)
+            + 3 * usize::from(self.serial[row])
     }
 
     /// The band's order, with the row that suits it best moved innermost.

@@ -63,16 +63,33 @@ impl Node {
 /// The storage steps worth trying: none, and every temporary privatised or expanded.
 fn preparations(region: &Region) -> Vec<(String, Region)> {
     let (scop, mut found) = (region.scop(), vec![(String::new(), region.clone())]);
-    let is_reused = |&id: &crate::scop::ArrayId| region.dependences().list.iter().any(|one| one.array == id && one.kind == crate::deps::Kind::Output);
+    let is_reused = |&id: &crate::scop::ArrayId| {
+        region.dependences().list.iter().any(|one| one.array == id && one.kind == crate::deps::Kind::Output)
+    };
     for loops in [", 2", ", 1"] {
         let (mut steps, mut prepared) = (String::new(), region.clone());
         for name in scop.array_ids().filter(is_reused).map(|id| scop[id].label()) {
             let tries = [format!("privatize(\"{name}\")\n"), format!("expand(\"{name}\"{loops})\n")];
-            if let Some((step, plan)) = tries.into_iter().find_map(|step| recipe::plan(&prepared, &step).ok().map(|plan| (step, plan))) {
+            let frees = |(_, plan): &(String, recipe::Plan)| {
+                plan.region.dependences().list.len() < prepared.dependences().list.len()
+            };
+            if let Some((step, plan)) = tries
+                .into_iter()
+                .find_map(|step| recipe::plan(&prepared, &step).ok().map(|plan| (step, plan)))
+                .filter(frees)
+            {
                 (steps, prepared) = (steps + &step, plan.region);
             }
         }
-        let shape = |region: &Region| region.scop().arrays.iter().map(|array| array.dimensions()).chain([region.scop().statements.len()]).collect::<Vec<_>>();
+        let shape = |region: &Region| {
+            region
+                .scop()
+                .arrays
+                .iter()
+                .map(|array| array.dimensions())
+                .chain([region.scop().statements.len()])
+                .collect::<Vec<_>>()
+        };
         if !steps.is_empty() && (found.len() == 1 || shape(&found[1].1) != shape(&prepared)) {
             found.push((steps, prepared));
         }
@@ -82,7 +99,11 @@ fn preparations(region: &Region) -> Vec<(String, Region)> {
 
 pub fn all(region: &Region) -> Result<Vec<Skeleton>> {
     let objectives = [Some(Objective::Distribute), None, Some(Objective::DeepBands), Some(Objective::Fuse)];
-    let jobs: Vec<_> = preparations(region).into_iter().rev().flat_map(|prepared| objectives.map(|objective| (prepared.clone(), objective))).collect();
+    let jobs: Vec<_> = preparations(region)
+        .into_iter()
+        .rev()
+        .flat_map(|prepared| objectives.map(|objective| (prepared.clone(), objective)))
+        .collect();
     let build = |((preparation, region), objective): ((String, Region), Option<Objective>)| {
         let (scop, links) = (region.scop(), Links::of(region.dependences()));
         let tree = match objective {
@@ -99,7 +120,12 @@ pub fn all(region: &Region) -> Result<Vec<Skeleton>> {
     };
     let mut keys = Vec::new();
     let built = jobs.into_par_iter().map(build).collect::<Result<Vec<_>>>()?;
-    let is_new = |(key, _): &(String, Skeleton)| !keys.contains(key) && { keys.push(key.clone()); true };
+    let is_new = |(key, _): &(String, Skeleton)| {
+        !keys.contains(key) && {
+            keys.push(key.clone());
+            true
+        }
+    };
     Ok(built.into_iter().flatten().filter(is_new).map(|pair| pair.1).collect())
 }
 
@@ -113,12 +139,24 @@ fn union(scop: &Scop, parts: Vec<String>) -> String {
 }
 
 fn domain_text(scop: &Scop) -> String {
-    union(scop, scop.ids().map(|id| format!("{} : {}", tuple(scop, id, Var::Counter), Polyhedron::show_union(&scop[id].domain))).collect())
+    union(
+        scop,
+        scop.ids()
+            .map(|id| format!("{} : {}", tuple(scop, id, Var::Counter), Polyhedron::show_union(&scop[id].domain)))
+            .collect(),
+    )
 }
 
 fn dependence_text(region: &Region) -> String {
     let scop = region.scop();
-    let relation = |edge: &crate::deps::Edge| format!("{} -> {} : {}", tuple(scop, edge.source, Var::Counter), tuple(scop, edge.target, Var::Target), edge.polyhedron.show(Notation::ISL));
+    let relation = |edge: &crate::deps::Edge| {
+        format!(
+            "{} -> {} : {}",
+            tuple(scop, edge.source, Var::Counter),
+            tuple(scop, edge.target, Var::Target),
+            edge.polyhedron.show(Notation::ISL)
+        )
+    };
     union(scop, region.dependences().edges.iter().map(relation).collect())
 }
 
@@ -137,26 +175,48 @@ fn source_tree(scop: &Scop, group: &[usize], depth: usize, links: &Links) -> Res
             rows.push(part.iter().map(|&id| (id, row(id))).collect());
         }
         let below = depth + rows.len();
-        Ok(if rows.is_empty() { Tree::Leaf(part.to_vec()) } else { Tree::Band(rows, Box::new(source_tree(scop, part, below, &inner)?)) })
+        Ok(if rows.is_empty() {
+            Tree::Leaf(part.to_vec())
+        } else {
+            Tree::Band(rows, Box::new(source_tree(scop, part, below, &inner)?))
+        })
     };
-    Ok(Tree::Sequence(group.chunk_by(|&a, &b| statement(a).shared_depth(statement(b)) > depth).map(child).collect::<Result<_>>()?))
+    Ok(Tree::Sequence(
+        group.chunk_by(|&a, &b| statement(a).shared_depth(statement(b)) > depth).map(child).collect::<Result<_>>()?,
+    ))
 }
 
 /// Moves the bands into a list, and profiles each statement in each. `outer` has the rows above.
-fn number(scop: &Scop, tree: Tree, outer: &[BTreeMap<usize, Quasi>], links: &Links, bands: &mut Vec<Band>) -> Result<Node> {
+fn number(
+    scop: &Scop,
+    tree: Tree,
+    outer: &[BTreeMap<usize, Quasi>],
+    links: &Links,
+    bands: &mut Vec<Band>,
+) -> Result<Node> {
     let (rows, child) = match tree {
         Tree::Leaf(statements) => return Ok(Node::Leaf(statements)),
-        Tree::Sequence(children) => return Ok(Node::Sequence(children.into_iter().map(|child| number(scop, child, outer, links, bands)).collect::<Result<_>>()?)),
+        Tree::Sequence(children) => {
+            return Ok(Node::Sequence(
+                children.into_iter().map(|child| number(scop, child, outer, links, bands)).collect::<Result<_>>()?,
+            ));
+        }
         Tree::Band(rows, child) => (rows, child),
     };
     let (at, links) = (bands.len(), links.among(&rows.iter().flat_map(BTreeMap::keys).copied().collect::<Vec<_>>()));
     bands.push(Band { rows: rows.clone(), profiles: BTreeMap::new(), is_outer: false });
-    let inner = rows.iter().try_fold(links.clone(), |links, row| links.inside(&|id| row.get(&id).cloned().unwrap_or_default()))?;
+    let inner = rows
+        .iter()
+        .try_fold(links.clone(), |links, row| links.inside(&|id| row.get(&id).cloned().unwrap_or_default()))?;
     let child = number(scop, *child, &[outer, &rows].concat(), &inner, bands)?;
     bands[at].is_outer = bands.len() > at + 1;
     for id in child.statements() {
-        let own = |rows: &[BTreeMap<usize, Quasi>]| rows.iter().map(|row| row.get(&id).cloned().unwrap_or_default()).collect::<Vec<_>>();
-        bands[at].profiles.insert(StatementId(id), Profile::of(scop, StatementId(id), &own(outer), &own(&rows), &links)?);
+        let own = |rows: &[BTreeMap<usize, Quasi>]| {
+            rows.iter().map(|row| row.get(&id).cloned().unwrap_or_default()).collect::<Vec<_>>()
+        };
+        bands[at]
+            .profiles
+            .insert(StatementId(id), Profile::of(scop, StatementId(id), &own(outer), &own(&rows), &links)?);
     }
     Ok(Node::Band(at, Box::new(child)))
 }

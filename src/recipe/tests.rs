@@ -1,0 +1,54 @@
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+
+use super::*;
+use crate::codegen::generate;
+use crate::diagnostic::Kind;
+use crate::testing::region_of;
+
+const STEPS: &str = "T = 4\nschedule(\"S0: (0, i, j)\", \"S1 if k < j: (1, floor(k/T), i, j, k)\", \"S1 if k >= j: (2, i, k)\")\n\
+    pack(1, 2, [2], [2, 1], 4); unroll(1, 2, T - 2)\nvectorize(1, 3, 4)\nparallel(0, 1, \"dynamic\", 2) # the end\n";
+
+#[test]
+fn damaged_recipes_and_schedules_are_applied_or_refused() {
+    let region = region_of("bench_kernels/matmult.c");
+    let outcome = |text: &str| plan(&region, text).and_then(|plan| generate(&plan.check()?));
+    assert!(outcome(STEPS).unwrap().around("").contains("#pragma omp parallel for schedule(dynamic, 2)"));
+    let parts: Vec<_> = STEPS.split_inclusive(|c: char| !c.is_alphanumeric()).collect();
+    let junk = [
+        "",
+        "(",
+        ")",
+        "[",
+        "\"",
+        ",",
+        "0,",
+        "-1,",
+        "0)",
+        "999999999999)",
+        "1048575*",
+        "floor(",
+        "/0",
+        "é",
+        "\n",
+        "\\",
+        "n,",
+        "S7:",
+        "expand(\"C\")\n",
+        "region(0)\n",
+        "if ",
+    ];
+    let (mut random, mut tally) = (rand_chacha::ChaCha8Rng::seed_from_u64(1), [0; 2]);
+    for _ in 0..3000 {
+        let mut damaged = parts.clone();
+        for _ in 0..random.random_range(1..3) {
+            damaged[random.random_range(0..parts.len())] =
+                if random.random() { junk.choose(&mut random) } else { parts.choose(&mut random) }.unwrap();
+        }
+        let result = outcome(&damaged.concat());
+        assert!(!result.as_ref().is_err_and(|error| error.kind == Kind::Failed), "{}", damaged.concat());
+        tally[usize::from(result.is_ok())] += 1;
+    }
+    assert!(tally[0] > 1000 && tally[1] > 30, "{tally:?}");
+    assert!(outcome(&format!("T = {}1", "(".repeat(100_000))).unwrap_err().message.contains("nest"));
+}

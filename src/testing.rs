@@ -1,8 +1,0 @@
-//! Helpers that the unit tests share.
-
-use proptest::test_runner::{Config, RngSeed};
-
-/// A property test's settings: the same cases on every run.
-pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
