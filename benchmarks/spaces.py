@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from common import KERNELS, polyseek_json, write_table
 
-# Statements, dependences, dimensions, all, legal, iterators: Pouchet, Bastoul and Cohen's LetSee table.
+# Statements, dependences, dimensions, all, legal, iterators, from the LetSee paper's table.
 PAPER = {
     "locality": [1, 2, 1, "5.9e4", "6561", "9"],
     "matmult": [2, 7, 1, "1.9e4", "912", "76"],

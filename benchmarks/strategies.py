@@ -1,7 +1,7 @@
 """Decoupling, genetic and random search on the bundled kernels, with the same number of runs.
 
-Each search's winner is what counts, so the five winners of each strategy are timed again, in turn with the
-original, by the search's own last step. The strategies alternate, so that drift hits them alike.
+A search scores the speed-up of its winner, timed again in turn with the original. The strategies
+alternate, so that drift hits them alike.
 """
 
 import statistics

@@ -97,6 +97,7 @@ fn an_illegal_schedule_is_refused_with_a_pair_of_iterations() {
 #[test]
 fn every_recipe_step_keeps_the_result() {
     let scratch = Scratch::with(std::fs::read(repository("tests/cases/accept/temporaries.c")).unwrap());
+    scratch.write("check.h", std::fs::read(repository("tests/cases/accept/check.h")).unwrap());
     let steps = "T = 4\nprivatize(\"swap\")\nexpand(\"sum\", 2)\nexpand(\"scratch\")\n\
         schedule(\"S0: (0)\", \"S1: (1, floor(j/T), i, j, k)\", \"S2: (2)\", \"S3: (3)\", \"S4: (4, i, j, 0)\", \"S5: (4, i, j, 1)\")\n\
         parallel(1, 1)\npack(1, 2, [2], [1, 2], 4)\nunroll(1, 2, 3)\nvectorize(1, 3, 2)\nvectorize(3, 2, 4)\nscalar_repl(5, 2)\n";

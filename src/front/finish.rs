@@ -265,7 +265,11 @@ impl Walker<'_, '_> {
         let declarations = variables.iter().map(|variable| {
             variable.ty.declare("", &mut |_| String::new()) + variable.initial.as_deref().unwrap_or("")
         });
+        // Generated code casts counters to their types as the source spells them.
+        let spellings =
+            unit.used.iter().map(|&id| unit.variable(id)).filter(|variable| variable.ty.integer().is_some());
         let mentioned = declarations
+            .chain(spellings.map(|variable| variable.spelling.clone()))
             .chain(unit.local_types.iter().cloned())
             .chain([definitions.clone()])
             .collect::<Vec<_>>()

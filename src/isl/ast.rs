@@ -6,6 +6,8 @@ use super::ffi::{self, Owned, Raw, c_text, size, truth};
 use crate::diagnostic::{Error, Result};
 use crate::poly::{Atom, Op, Quasi, Var, isl_name};
 
+const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(20);
+
 /// Loops that visit the points of some sets in a given order.
 #[derive(Clone, Debug)]
 pub enum Ast {
@@ -47,7 +49,8 @@ pub fn scan(tree: &str, known: &Set, iterators: &[Var], budget: u64) -> Result<V
         });
         let build = ffi::isl_ast_build_set_iterators(ffi::isl_ast_build_from_context(known), names);
         let build = Owned(build, ffi::isl_ast_build_free);
-        ffi::isl_ast_build_node_from_schedule(build.0, ffi::isl_schedule_read_from_str(context, c_text(tree).as_ptr()))
+        let schedule = ffi::isl_schedule_read_from_str(context, c_text(tree).as_ptr());
+        ffi::with_watchdog(context, TIME_LIMIT, || ffi::isl_ast_build_node_from_schedule(build.0, schedule))
     };
     if generated.is_null() {
         let error = Error::too_hard("the loops of this schedule are too complex to generate");

@@ -1,6 +1,9 @@
 //! isl's C interface, the context, and ownership of its objects.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_long, c_uint, c_ulong, c_void};
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
 
 use crate::diagnostic::{Error, Result};
 
@@ -15,6 +18,8 @@ pub const DIM_DIV: c_int = 4;
 unsafe extern "C" {
     fn isl_ctx_alloc() -> Raw;
     fn isl_ctx_free(ctx: Raw);
+    fn isl_ctx_abort(ctx: Raw);
+    fn isl_ctx_resume(ctx: Raw);
     fn isl_ctx_set_max_operations(ctx: Raw, limit: c_ulong);
     fn isl_ctx_reset_operations(ctx: Raw);
     fn isl_options_set_on_error(ctx: Raw, value: c_int) -> c_int;
@@ -233,6 +238,26 @@ pub fn context_within(budget: u64) -> Raw {
 
 pub fn context() -> Raw {
     context_within(USUAL_BUDGET)
+}
+
+/// Runs `call`, and makes isl fail if it is still busy after `limit`. The budget of operations
+/// repeats exactly, but it counts a pivot as one however large the tableau has grown.
+pub fn with_watchdog<T>(context: Raw, limit: Duration, call: impl FnOnce() -> T) -> T {
+    let (shared, (done, waiting)) = (AtomicPtr::new(context), channel::<()>());
+    let result = std::thread::scope(|scope| {
+        let shared = &shared;
+        _ = std::thread::Builder::new().spawn_scoped(scope, move || {
+            if waiting.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+                // SAFETY: this only sets a flag that isl polls, and the context outlives the scope.
+                unsafe { isl_ctx_abort(shared.load(Ordering::Relaxed)) };
+            }
+        });
+        let _done = done;
+        call()
+    });
+    // SAFETY: the context is this thread's.
+    unsafe { isl_ctx_resume(context) };
+    result
 }
 
 pub fn gave_up() -> Error {

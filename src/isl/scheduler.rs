@@ -30,6 +30,7 @@ pub enum Tree {
 }
 
 const BUDGET: u64 = 3_000_000;
+const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(3);
 
 /// Schedules `domain`, whose sets are named `S0`, `S1` and so on, so that `dependences` hold.
 /// Both are in isl's text form.
@@ -52,7 +53,8 @@ pub fn compute_schedule(domain: &str, dependences: &str, objective: Objective) -
         }
         constraints = ffi::isl_schedule_constraints_set_proximity(constraints, ffi::isl_union_map_copy(map));
         constraints = ffi::isl_schedule_constraints_set_validity(constraints, map);
-        let schedule = Owned(ffi::isl_schedule_constraints_compute_schedule(constraints), ffi::isl_schedule_free);
+        let compute = || ffi::isl_schedule_constraints_compute_schedule(constraints);
+        let schedule = Owned(ffi::with_watchdog(context, TIME_LIMIT, compute), ffi::isl_schedule_free);
         if schedule.0.is_null() {
             return Err(Error::too_hard("isl's scheduler found no schedule within its budget"));
         }

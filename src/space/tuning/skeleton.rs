@@ -12,8 +12,9 @@ use crate::poly::{Notation, Polyhedron, Quasi, Var, isl_name};
 use crate::recipe::{self, Region};
 use crate::scop::{Scop, StatementId};
 
-/// isl's scheduler is not asked about more edges than this.
+/// isl's scheduler is not asked about more edges than this, or about deeper statements.
 const EDGE_LIMIT: usize = 3000;
+const DEPTH_LIMIT: usize = 8;
 
 /// Loops that may run in any order, and be tiled.
 pub struct Band {
@@ -107,7 +108,9 @@ pub fn all(region: &Region) -> Result<Vec<Skeleton>> {
     let build = |((preparation, region), objective): ((String, Region), Option<Objective>)| {
         let (scop, links) = (region.scop(), Links::of(region.dependences()));
         let tree = match objective {
-            Some(_) if links.0.len() > EDGE_LIMIT => return Ok(None),
+            Some(_) if links.0.len() > EDGE_LIMIT || scop.ids().any(|id| scop[id].depth() > DEPTH_LIMIT) => {
+                return Ok(None);
+            }
             Some(objective) => match isl::compute_schedule(&domain_text(scop), &dependence_text(&region), objective) {
                 Ok(tree) => tree,
                 Err(_) => return Ok(None),
