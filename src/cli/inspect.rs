@@ -30,14 +30,20 @@ pub fn deps(options: &options::Deps, streams: &mut Streams) -> Result<()> {
 }
 
 pub fn space(options: &options::Space, streams: &mut Streams) -> Result<()> {
-    let file = &options.input.file;
+    let file = options.input.file()?;
     options.output.iter().try_for_each(|output| ensure_distinct(output, &[file]))?;
     let stored = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("space"));
-    if stored && (options.fusions || options.affine.split.is_some() || options.affine.bounds != Default::default()) {
-        return Err(Error::refused("--fusions, --split and --bounds need the C file")
+    if stored
+        && (options.fusions
+            || options.affine.expand
+            || options.affine.split.is_some()
+            || options.affine.bounds != Default::default())
+    {
+        return Err(Error::refused("--fusions, --expand, --split and --bounds need the C file")
             .remedy("a .space file holds one finished space"));
     }
     let regions = if stored { Vec::new() } else { options.input.load(streams)?.regions };
+    let regions: Vec<_> = regions.iter().map(|region| options.affine.prepare(region).region).collect();
     let spaces = match stored {
         true => space::import(&file.display().to_string(), &read_text(file)?)?,
         false => regions

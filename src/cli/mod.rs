@@ -2,20 +2,22 @@
 
 mod inspect;
 mod options;
+mod recipe;
 mod search;
+mod session;
 mod transform;
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Parser;
 
 use self::options::{Affine, Cli, Command, Input, Order};
 use crate::diagnostic::{Error, Kind, Result};
 use crate::front::{self, Compiler, Program, Request};
-use crate::recipe::Region;
-use crate::space::{Ordering, Shape};
+use crate::recipe::{Region, Script, Target};
+use crate::space::{Ordering, Prepared, Shape};
 
 /// The parser and the walks over its trees recurse once for each bracket and operator.
 const STACK_BYTES: usize = 256 << 20;
@@ -39,6 +41,14 @@ impl Streams<'_> {
                 Err(Error::failed(format!("cannot write the results: {cause}")))
             }
             _ => Ok(()),
+        }
+    }
+
+    /// Writes a file, or standard output if none is named.
+    fn deliver(&mut self, output: Option<&Path>, text: &[u8]) -> Result<()> {
+        match output {
+            Some(output) => crate::record::write_whole(output, text),
+            None => self.print(text),
         }
     }
 
@@ -84,6 +94,7 @@ fn dispatch(command: Command, streams: &mut Streams) -> Result<()> {
         Command::Deps(options) => inspect::deps(&options, streams),
         Command::Space(options) => inspect::space(&options, streams),
         Command::Apply(options) => transform::apply(&options, streams),
+        Command::Recipe(options) => recipe::recipe(&options, streams),
         Command::Sample(options) => transform::sample(&options, streams),
         Command::Explore(options) => search::explore(&options, streams),
         Command::Tune(options) => search::tune(&options, streams),
@@ -95,10 +106,32 @@ struct Loaded {
     program: Program,
     regions: Vec<Region>,
     compiler: Compiler,
+    /// The lines with which a recipe chooses the same regions, if pragmas do not mark them.
+    selection: String,
 }
 
 impl Input {
+    fn file(&self) -> Result<&Path> {
+        self.file.as_deref().ok_or_else(|| {
+            Error::refused("no C file is named")
+                .remedy("name it on the command line, or with source(\"FILE.c\") in the recipe")
+        })
+    }
+
+    /// The file on the command line, or else the one that the recipe names: beside it, or in this folder.
+    fn file_for(&self, recipe: &Path, target: &Target) -> Result<PathBuf> {
+        let Some(name) = target.source.as_ref().filter(|_| self.file.is_none()) else {
+            return self.file().map(PathBuf::from);
+        };
+        let beside = recipe.parent().unwrap_or(recipe).join(name);
+        Ok(if beside.exists() { beside } else { name.into() })
+    }
+
     fn load(&self, streams: &mut Streams) -> Result<Loaded> {
+        self.load_target(self.file()?, &Target::default(), streams)
+    }
+
+    fn load_target(&self, file: &Path, target: &Target, streams: &mut Streams) -> Result<Loaded> {
         let words = |option: &str, text: &str| {
             shlex::split(text).ok_or_else(|| Error::refused(format!("{option} has an unclosed quote")))
         };
@@ -109,15 +142,16 @@ impl Input {
             defines: self.defines.clone(),
             includes: self.includes.clone(),
         };
-        let program = front::read(
-            &self.file,
-            &Request { compiler: compiler.clone(), function: self.function.clone(), pure: self.pure.clone() },
-        )?;
+        let (function, nests) = (target.procedure.clone().or(self.function.clone()), target.nests.clone());
+        let chosen = function.iter().map(|name| format!("\nprocedure(\"{name}\")\n"));
+        let selection = chosen.chain(nests.iter().map(|(first, last)| format!("loop({first}, {last})\n"))).collect();
+        let program =
+            front::read(file, &Request { compiler: compiler.clone(), function, nests, pure: self.pure.clone() })?;
         program.skipped.iter().for_each(|reason| {
             streams.note(reason.to_string().replacen("error:", "note: a loop is left as it is:", 1))
         });
         let regions = program.regions.iter().cloned().map(Region::new).collect::<Result<_>>()?;
-        Ok(Loaded { program, regions, compiler })
+        Ok(Loaded { program, regions, compiler, selection })
     }
 }
 
@@ -136,6 +170,11 @@ impl Loaded {
 }
 
 impl Affine {
+    /// The region whose schedules make the space.
+    fn prepare(&self, region: &Region) -> Prepared {
+        if self.expand { Prepared::freest(region) } else { Prepared::plain(region) }
+    }
+
     fn shape(&self) -> Shape {
         let ordering = match self.order {
             Order::Traffic => Ordering::Traffic,
@@ -154,4 +193,8 @@ fn read_text(path: &Path) -> Result<String> {
             .remedy("save it as UTF-8"));
     }
     Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn read_script(path: &Path) -> Result<Script> {
+    Script::parse(&path.display().to_string(), &read_text(path)?)
 }

@@ -25,6 +25,8 @@ pub enum Command {
     Explore(Explore),
     /// Transform a file by a schedule or a recipe
     Apply(Apply),
+    /// Write a recipe with parameters for a file, or list the parameters of a recipe
+    Recipe(Recipe),
     /// Write random legal variants of a file, and run none
     Sample(Sample),
     /// Count, export or reload the space of legal affine schedules
@@ -36,7 +38,8 @@ pub enum Command {
 #[derive(Args)]
 pub struct Input {
     /// A C file with its loops between #pragma scop and #pragma endscop
-    pub file: PathBuf,
+    #[arg(required = true)]
+    pub file: Option<PathBuf>,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Reading C")]
     pub defines: Vec<String>,
@@ -79,6 +82,9 @@ pub struct Affine {
     /// How dependences are shared among dimensions: 0 as early as possible, 1 as in the source, any other number at random
     #[arg(long, value_name = "N")]
     pub split: Option<u64>,
+    /// First privatise or expand the temporaries, which otherwise pin the schedule
+    #[arg(long)]
+    pub expand: bool,
 }
 
 #[derive(Args)]
@@ -130,8 +136,37 @@ pub struct Measuring {
 #[derive(Clone, Copy)]
 pub struct Metric(pub Option<Event>);
 
+/// Values for some sizes.
+#[derive(Clone)]
+pub struct Sizes(pub Vec<(String, i64)>);
+
 #[derive(Args)]
+pub struct Recipe {
+    /// Threads that the recipe may use, through OpenMP
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pub threads: u16,
+    /// Print the parameters, their ranges and their constraints as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The recipe to write [default: standard output]
+    #[arg(short = 'o', value_name = "NAME.recipe")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Args)]
+#[command(mut_arg("file", |file| file.required(false).required_unless_present("recipe")))]
 pub struct Tune {
+    /// Search the parameters of this recipe, and nothing else
+    #[arg(long, value_name = "FILE")]
+    pub recipe: Option<PathBuf>,
+    /// Fix a parameter or a constant of the recipe
+    #[arg(long, value_name = "NAME=VALUE", requires = "recipe", value_parser = integer_setting)]
+    pub set: Vec<(String, i64)>,
+    /// Tune a variant for exactly these sizes, as in n=10,m=8; repeat it for more variants
+    #[arg(long, alias = "specialise", value_name = "SIZES", value_parser = sizes)]
+    pub specialize: Vec<Sizes>,
     /// Threads that the output may use, through OpenMP
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     pub threads: u16,
@@ -173,14 +208,15 @@ pub struct Explore {
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("how").required(true))]
+#[command(mut_arg("file", |file| file.required(false).required_unless_present("recipe")))]
 pub struct Apply {
     /// The time of each statement, as in "S0: (i, j); S1: (i + k, j)"
     #[arg(long, group = "how", value_name = "TEXT")]
     pub schedule: Option<String>,
-    /// A recipe, such as a run's best.recipe
+    /// A recipe, such as a run's best.recipe or a CHiLL script
     #[arg(long, group = "how", value_name = "FILE")]
     pub recipe: Option<PathBuf>,
-    /// Give a constant of the recipe another value
+    /// Give a parameter or a constant of the recipe another value
     #[arg(long, value_name = "NAME=VALUE", conflicts_with = "schedule", value_parser = integer_setting)]
     pub set: Vec<(String, i64)>,
     /// The region that --schedule is for, counted from 1
@@ -195,8 +231,12 @@ pub struct Apply {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum SpaceName {
+    /// The points of `explore`
     Affine,
+    /// The candidates of `tune`
     Tuning,
+    /// Sequences of recipe steps
+    Steps,
 }
 
 #[derive(Args)]
@@ -296,4 +336,8 @@ fn integer_setting(text: &str) -> Result<(String, i64), String> {
         .filter(|value: &i64| value.unsigned_abs() < 1 << 40)
         .map(|value| (name, value))
         .ok_or_else(|| "expected NAME=INTEGER, as in T=32".into())
+}
+
+fn sizes(text: &str) -> Result<Sizes, String> {
+    text.split(',').map(integer_setting).collect::<Result<_, _>>().map(Sizes)
 }

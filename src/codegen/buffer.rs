@@ -5,7 +5,7 @@ use super::names::Names;
 use super::scan::{Leaf, plain, scan};
 use crate::diagnostic::{Error, Result};
 use crate::isl::{Ast, Set};
-use crate::poly::{Op, Polyhedron, Quasi, Var};
+use crate::poly::{Op, Polyhedron, Quasi, Var, gcd};
 use crate::schedule::{Copy, Legal, PieceId};
 use crate::scop::{Array, ArrayId, Body, Expr, Home, Kind, Reference, Step, Subscript};
 
@@ -109,10 +109,7 @@ impl Buffer {
             origins.push((var, first.as_expression(&times)?));
         }
         let mut extents: Vec<_> = copy.order.iter().map(|&at| extents[at].clone()).collect();
-        extents
-            .last_mut()
-            .into_iter()
-            .for_each(|row| *row = (row.clone() + (copy.padding - 1)).floor(copy.padding) * copy.padding);
+        extents.last_mut().into_iter().for_each(|row| *row = padded(row, copy.padding));
         let threaded = legal.schedule()[pieces[0]].levels[..depth].iter().any(|level| level.marks.parallel.is_some());
         let array = storage(source, names.fresh(&format!("{}_copy", source.name)), extents);
         if threaded && matches!(array.home, Home::Heap { .. }) {
@@ -179,6 +176,14 @@ impl Buffer {
             Code::run(Body::Expr(Expr::new(Kind::Infix("="), sides.into(), ty)))
         }));
         code
+    }
+}
+
+fn padded(row: &Quasi, padding: i64) -> Quasi {
+    match row.as_constant() {
+        _ if padding > 0 => (row.clone() + (padding - 1)).floor(padding) * padding,
+        Some(length) => (length..).find(|&length| gcd(length, padding) == 1).unwrap_or(length).into(),
+        None => padded(&(row.clone() - 1), -padding) + 1,
     }
 }
 

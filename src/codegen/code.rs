@@ -18,6 +18,8 @@ pub enum Directive {
     Independent,
     /// A remainder of a few iterations, on which the compiler should spend no time.
     Short,
+    /// The text of each `#pragma` that the recipe asks for.
+    Pragmas(Vec<String>),
     /// An OpenMP loop, with its clauses.
     Parallel(String),
 }

@@ -12,7 +12,7 @@ use super::code::{Code, Directive, For, Lanes};
 use super::names::Names;
 use super::promote::promote;
 use super::scan::instance;
-use super::vector;
+use super::{pointers, vector};
 use crate::diagnostic::{Error, Result};
 use crate::isl::Ast;
 use crate::poly::{Atom, Op, Quasi, Var};
@@ -45,6 +45,7 @@ struct Context {
     /// Whether marks on the loops inside are ignored, as they are in short remainders.
     plain: bool,
     registers: bool,
+    pointers: bool,
 }
 
 impl Context {
@@ -176,10 +177,8 @@ impl Jammer<'_, '_> {
             .iter()
             .cloned()
             .chain(counters.iter().map(|(group, counter)| (group.var, Quasi::from(*counter))));
-        let body = make(
-            self,
-            &Context { groups: Vec::new(), offsets: offsets.collect(), plain: true, registers: context.registers },
-        )?;
+        let body =
+            make(self, &Context { groups: Vec::new(), offsets: offsets.collect(), plain: true, ..context.clone() })?;
         let over = |body, (group, var): &(Group, Var)| {
             vec![Code::For(For {
                 var: *var,
@@ -273,7 +272,9 @@ impl Jammer<'_, '_> {
         };
         let hint = self.hint(&pieces, depth);
         let (mut values, mut code, (mut lower, mut upper)) = (Vec::new(), Vec::new(), range);
-        if widths.len() > 1 {
+        // Where the number of iterations is known, so are the forms that run.
+        let mut left = (upper.clone() + 1 - &lower).as_constant().filter(|&count| count > 0);
+        if widths.len() > 1 && left.is_none() {
             let (first, last) = (self.names.temporary(), self.names.temporary());
             values.push((first, format!("{hint}_from"), lower));
             values.push((last, format!("{hint}_to"), Quasi::apply(Op::Max, vec![upper, Quasi::from(first) - 1])));
@@ -282,11 +283,20 @@ impl Jammer<'_, '_> {
         let widest = widths[0];
         for (copies, lanes) in widths {
             let (width, start) = (copies * lanes, lower.clone());
-            let mut inner =
-                Context { registers: context.registers || marks.registers || marks.window() > 1, ..context.clone() };
+            let mut inner = Context {
+                registers: context.registers || marks.registers || marks.window() > 1,
+                pointers: context.pointers || marks.pointers,
+                ..context.clone()
+            };
             let mut end = upper.clone();
-            if width > 1 {
-                inner.groups.push(Group { var: *var, depth, copies, lanes });
+            inner.groups.extend((width > 1).then_some(Group { var: *var, depth, copies, lanes }));
+            if let Some(count) = left {
+                if count < width {
+                    continue;
+                }
+                (left, lower) = (Some(count % width), lower + count / width * width);
+                end = lower.clone() - 1;
+            } else if width > 1 {
                 let rest = self.names.temporary();
                 values.push((
                     rest,
@@ -300,6 +310,8 @@ impl Jammer<'_, '_> {
             if let Some(clauses) = marks.parallel.as_ref().filter(|_| context.groups.is_empty()) {
                 directive = Directive::Parallel(clauses.clone());
                 body_code.splice(0..0, self.private_buffers(&pieces, depth));
+            } else if (copies, lanes) == widest && !marks.pragmas.is_empty() {
+                directive = Directive::Pragmas(marks.pragmas.clone());
             } else if (copies, lanes) != widest {
                 directive = Directive::Short;
             } else if !has_loop(body) && !transfers && inner.groups.is_empty() && self.legal.is_parallel(depth, &pieces)
@@ -315,11 +327,12 @@ impl Jammer<'_, '_> {
                 directive,
                 body: body_code,
             };
-            code.extend(if inner.registers {
+            let own = if inner.registers {
                 promote(found, self.legal.scop(), self.arrays, self.names)
             } else {
                 vec![Code::For(found)]
-            });
+            };
+            code.extend(if inner.pointers { pointers::reduce(own, self.arrays, &self.names.prefix) } else { own });
         }
         Ok(if values.is_empty() { code } else { vec![Code::Let(values, code)] })
     }
@@ -385,10 +398,9 @@ impl Jammer<'_, '_> {
                 _ => None,
             };
             let value = &piece.levels.get(depth)?.value;
-            match value.as_atom() {
-                Some(Atom::Apply(_, operands)) => {
-                    counter(operands.first()?).map(|name| if name.len() == 1 { name.repeat(2) } else { name + "_tile" })
-                }
+            match value.terms() {
+                [(Atom::Apply(_, operands), _)] => counter(&operands.first()?.part(|_, _| true))
+                    .map(|name| if name.len() == 1 { name.repeat(2) } else { name + "_tile" }),
                 _ => counter(value),
             }
         };

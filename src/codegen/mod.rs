@@ -11,6 +11,7 @@ mod inputs;
 mod jam;
 mod names;
 mod overlap;
+mod pointers;
 mod print;
 mod promote;
 mod region;

@@ -162,6 +162,7 @@ impl<'a> Printer<'a> {
         let step = if found.step == 1 { format!("{name}++") } else { format!("{name} += {}", found.step) };
         match &found.directive {
             Directive::None => {}
+            Directive::Pragmas(pragmas) => pragmas.iter().for_each(|pragma| self.line(format!("#pragma {pragma}"))),
             Directive::Short => self.line(format!("{}short", self.names.prefix)),
             Directive::Independent => self.line(format!("{}independent", self.names.prefix)),
             Directive::Parallel(clauses) => {
@@ -170,8 +171,9 @@ impl<'a> Printer<'a> {
                     .for_each(|line| self.line(line))
             }
         }
-        let last = (!found.upper.is_affine() && !matches!(found.directive, Directive::Parallel(_)))
-            .then(|| self.names.fresh(&format!("{name}_last")));
+        let last = (!found.upper.is_affine()
+            && !matches!(found.directive, Directive::Parallel(_) | Directive::Pragmas(_)))
+        .then(|| self.names.fresh(&format!("{name}_last")));
         let head = match &last {
             Some(last) => format!("for (long {name} = {lower}, {last} = {upper}; {name} <= {last}; {step})"),
             None if found.upper.constant == -1 && !found.upper.terms().is_empty() && found.upper.is_affine() => {

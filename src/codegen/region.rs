@@ -12,8 +12,8 @@ use super::{guard, vector};
 use crate::deps::last_instances;
 use crate::diagnostic::Result;
 use crate::isl::Set;
-use crate::poly::{Quasi, Var};
-use crate::schedule::{Legal, PieceId, Schedule};
+use crate::poly::{Op, Quasi, Var};
+use crate::schedule::{Copy, Legal, PieceId, Schedule};
 use crate::scop::{Array, Home, Scop, Value};
 
 /// An expanded array or a buffer of more bytes than this makes the original loops run.
@@ -44,7 +44,8 @@ pub struct Generated {
     after: Vec<String>,
     /// The `#if` lines of the region, which decide in the user's file whether the code is compiled.
     conditionals: Vec<String>,
-    /// The number of statements in the generated loops.
+    /// The generated loops alone, and the number of statements in them.
+    pub loops: Vec<String>,
     pub size: usize,
 }
 
@@ -52,6 +53,16 @@ impl Generated {
     /// The code with `original` as its fallback.
     pub fn around(&self, original: &str) -> String {
         format!("{}\n{original}\n{}", self.before.join("\n"), self.after.join("\n"))
+    }
+
+    /// This code, with `other` tried next where its guard fails.
+    pub fn or_else(self, other: Generated) -> Generated {
+        Generated {
+            before: [self.before, other.before].concat(),
+            after: [other.after, self.after].concat(),
+            size: self.size + other.size,
+            ..self
+        }
     }
 
     /// The lines around the original in the user's file.
@@ -87,7 +98,11 @@ fn plan_buffers(
 ) -> Result<()> {
     for child in legal.schedule().children(pieces, depth) {
         let Some(level) = legal.schedule()[child[0]].levels.get(depth) else { continue };
-        for copy in &level.marks.copies {
+        // Distribution leaves a loop's marks on all its parts.
+        let is_used = |copy: &&Copy| {
+            child.iter().any(|&id| copy.accesses.iter().any(|access| access.0 == legal.schedule()[id].statement))
+        };
+        for copy in level.marks.copies.iter().filter(is_used) {
             buffers.push(Buffer::plan(legal, copy, (child, depth), &mut printer.arrays, &mut printer.names)?);
         }
         plan_buffers(legal, child, depth + 1, printer, buffers)?;
@@ -183,7 +198,13 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
     let last = epilogue(scop, &known, &mut printer.names)?;
 
     // The loops are printed first, since the guard has to check the types that they rely on.
+    let mut text = Vec::new();
     printer.indented(|printer| {
+        // The compiler would not see through the flag that a size is a constant.
+        for fixed in scop.assumptions.sizes.equalities.iter() {
+            let test = printer.names.show(&Quasi::apply(Op::Zero, vec![fixed.clone()]));
+            printer.line(format!("if (!({test})) __builtin_unreachable();"));
+        }
         let used = scop.array_ids().filter(|&id| scop.accesses_to(id).next().is_some());
         used.filter_map(|id| declare_local(&scop[id])).for_each(|line| printer.line(line));
         for buffer in buffers.iter().filter(|buffer| {
@@ -220,7 +241,9 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
         printer.may_hide = true;
         printer.has_vectors =
             legal.schedule().pieces.iter().flat_map(|piece| &piece.levels).any(|level| level.marks.lanes > 1);
+        let start = printer.lines.len();
         printer.block(&code);
+        text = printer.lines[start..].to_vec();
         printer.may_hide = false;
         printer.block(&last);
         for_gcc(printer, &["pop"]);
@@ -242,7 +265,7 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
     let mut before = enclose(scop, printer);
     let undefined = before.iter().rev().take_while(|line| line.starts_with("#undef")).count();
     let after = before.split_off(before.len() - undefined - 1 - tail);
-    Ok(Generated { before, after, conditionals: conditionals(scop, &prefix), size: Code::size(&code) })
+    Ok(Generated { before, after, conditionals: conditionals(scop, &prefix), loops: text, size: Code::size(&code) })
 }
 
 /// Lines that define `changed` unless the region's `#if` lines choose as they do today. The last names it.

@@ -27,7 +27,11 @@ pub fn discover(source: &Source, name: &str, request: &Request) -> Result<(Vec<M
     let mut unit = region::unit(&text, &chunks, (&active, &kept), &active, request)?;
     let body = unit.enter(chunks.tokens_of(function), "")?.0.statement;
     let mut search = Search { unit: &unit, source, request, found: Vec::new(), reasons: Vec::new() };
-    search.inside(&body);
+    if request.nests.is_empty() {
+        search.inside(&body);
+    } else {
+        search.choose(&body, name)?;
+    }
     Ok((search.found, search.reasons))
 }
 
@@ -46,7 +50,41 @@ fn is_loop(statement: &Statement) -> bool {
     }
 }
 
+/// The outermost loops, each with the statements from it to the end of its block.
+fn nests<'a>(statement: &'a Node<Statement>, found: &mut Vec<Vec<&'a Node<Statement>>>) {
+    let inside = match &statement.node {
+        Statement::Compound(items) => items
+            .iter()
+            .filter_map(|item| if let BlockItem::Statement(own) = &item.node { Some(own) } else { None })
+            .collect(),
+        other => children(other),
+    };
+    for (at, own) in inside.iter().enumerate() {
+        if is_loop(&own.node) { found.push(inside[at..].to_vec()) } else { nests(own, found) }
+    }
+}
+
 impl Search<'_> {
+    /// Marks the nests that the request numbers.
+    fn choose(&mut self, body: &Node<Statement>, function: &str) -> Result<()> {
+        let (mut all, mut next) = (Vec::new(), 0);
+        nests(body, &mut all);
+        for &(first, last) in &self.request.nests {
+            let ends = all.get(first).zip(all.get(last)).filter(|_| first >= next);
+            let run = ends.and_then(|(run, end)| Some(&run[..=run.iter().position(|own| own.span == end[0].span)?]));
+            let run = run.ok_or_else(|| {
+                Error::refused(format!(
+                    "cannot take loop nests {first} to {last} of `{function}`, which has {}",
+                    all.len()
+                ))
+                .remedy("nests count from 0; a range lies in one block, and overlaps no other")
+            })?;
+            self.found.push(self.try_run(run)?);
+            next = last + 1;
+        }
+        Ok(())
+    }
+
     fn inside(&mut self, statement: &Node<Statement>) {
         let Statement::Compound(items) = &statement.node else {
             return children(&statement.node).into_iter().for_each(|child| self.among(&[child]));

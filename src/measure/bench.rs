@@ -17,7 +17,9 @@ const FOREVER: Duration = Duration::MAX;
 const LONG_RUN: f64 = 0.4;
 /// Short runs are repeated until they add up to this, or to `MOST_RUNS`.
 const LEAST_TOTAL: f64 = 0.01;
-const MOST_RUNS: usize = 200;
+const MOST_RUNS: usize = 50;
+/// A run shorter than this is timed many times over in one request.
+const SHORT_RUN_NANOSECONDS: u64 = 10_000;
 const USUAL_REPEATS: usize = 3;
 /// With these flags a legal schedule gives the same bits as the original.
 const EXACT_FLAGS: [&str; 2] = ["-fno-fast-math", "-ffp-contract=off"];
@@ -252,7 +254,16 @@ impl<'a> Bench<'a> {
         heard!(self.host.ask("reset", FOREVER));
         let (reply, counts) =
             counters.around(|| self.host.ask("run", Duration::try_from_secs_f64(cut_off).unwrap_or(FOREVER)));
-        match heard!(reply).1.split_once(' ') {
+        let (mut reply, is_short) = (heard!(reply).1, |reply: &str| {
+            reply
+                .strip_suffix(" 0")
+                .and_then(|time| time.parse().ok())
+                .is_some_and(|time: u64| time < SHORT_RUN_NANOSECONDS)
+        });
+        if is_short(&reply) {
+            reply = heard!(self.host.ask("burst", Duration::from_secs(10))).1;
+        }
+        match reply.split_once(' ') {
             Some((nanoseconds, "0")) => {
                 Ok(Ok((nanoseconds.parse::<f64>().unwrap_or(f64::INFINITY).max(1.0) * 1e-9, counts)))
             }

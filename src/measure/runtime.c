@@ -6,6 +6,7 @@
               snapshot                 -> ok BYTES
      child:   trace | reset | keep SLOT -> ok
               run                       -> time NANOSECONDS FELL_BACK
+              burst                     -> time NANOSECONDS 0, a mean over many runs
               check SLOT EXACT          -> ok, or differs WHY
               values                    -> values N...
               quit */
@@ -143,6 +144,23 @@ static void check(const char *wanted, int exact) {
   reply("ok\n");
 }
 
+static int ascending(const void *a, const void *b) { return (*(long long *)a > *(long long *)b) - (*(long long *)a < *(long long *)b); }
+
+/* For a run too short for the clock: the mean of the faster half of many, with warm caches. */
+static double burst(candidate function, void **variables, long *lengths, long *report) {
+    enum { RUNS = 128 };
+    long long times[RUNS], sum = 0;
+    for (int at = 0; at < RUNS; at++) {
+        copy_runs(pristine, 0);
+        long long start = now();
+        function(variables, lengths, report);
+        times[at] = now() - start;
+    }
+    qsort(times, RUNS, sizeof times[0], ascending);
+    for (int at = 0; at < RUNS / 2; at++) sum += times[at];
+    return sum / (RUNS / 2.0);
+}
+
 static void child(const char *path, const char *symbol, void **variables, long *lengths) {
   void *library = dlopen(path, RTLD_NOW);
   candidate function = library ? (candidate)dlsym(library, symbol) : 0;
@@ -163,7 +181,8 @@ static void child(const char *path, const char *symbol, void **variables, long *
       for (long at = 1; at <= report[0]; at++) reply(" %ld", report[at]);
       reply("\n");
     } else if (!strcmp(line, "trace")) function(variables, lengths, report), merge_runs(), reply("ok\n");
-    else if (!strcmp(line, "reset")) copy_runs(pristine, 0), reply("ok\n");
+    else if (!strcmp(line, "burst")) reply("time %.0f 0\n", burst(function, variables, lengths, report));
+        else if (!strcmp(line, "reset")) copy_runs(pristine, 0), reply("ok\n");
     else if (sscanf(line, "keep %d", &slot) == 1) copy_runs(expected[slot], 1), reply("ok\n");
     else if (sscanf(line, "check %d %d", &slot, &exact) == 2) check(expected[slot], exact);
     else _exit(0);

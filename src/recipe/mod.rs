@@ -1,13 +1,23 @@
 //! Recipes: scripts that say how to transform each region. Every candidate of a search is one.
+//!
+//! `script` and `term` read the text, `bind` gives its parameters values, and `run` takes the calls
+//! that remain through `steps`.
 
+mod bind;
+mod call;
 mod region;
+mod run;
 mod script;
 mod steps;
+mod term;
 
 use std::collections::BTreeMap;
 
+pub use bind::{Choices, Parameter, Recipe};
 pub use region::{Plan, Region};
+pub use run::{Target, Topic};
 pub use script::Script;
+pub use term::Constants;
 
 use crate::diagnostic::Result;
 
@@ -28,10 +38,28 @@ pub fn assemble(comment: &str, steps: &BTreeMap<usize, String>) -> String {
     })
 }
 
-/// The plan for one region, from steps that concern it alone.
+/// A recipe that polyseek itself has written.
+pub fn own(text: &str) -> Result<Recipe> {
+    Script::parse("recipe", text)?.bind(&Constants::new())
+}
+
+/// The plans for one region, from steps that concern it alone. There is at least one.
+pub fn plans(region: &Region, steps: &str) -> Result<Vec<Plan>> {
+    let mut applied = own(steps)?.apply(std::slice::from_ref(region))?;
+    Ok(applied.plans.remove(&0).unwrap_or_else(|| vec![region.unchanged()]))
+}
+
+/// The first of [`plans`].
 pub fn plan(region: &Region, steps: &str) -> Result<Plan> {
-    let mut plans = Script::parse("recipe", steps, &BTreeMap::new())?.apply(std::slice::from_ref(region))?;
-    Ok(plans.remove(&0).unwrap_or_else(|| region.unchanged()))
+    plans(region, steps).map(|mut plans| plans.swap_remove(0))
+}
+
+impl Plan {
+    /// The plan after some further steps.
+    pub fn then(&self, steps: &str) -> Result<Plan> {
+        let mut plan = self.clone();
+        own(steps)?.calls.iter().try_for_each(|call| steps::apply(&mut plan, call)).map(|()| plan)
+    }
 }
 
 #[cfg(test)]

@@ -1,143 +1,155 @@
-//! Reads a recipe: calls and constants, one to a line, in a subset of Python's syntax.
+//! Reads a recipe. The syntax is a straight-line subset of Python, together with the `key: value`
+//! lines of CHiLL's older scripts. Nothing is executed.
 
-use std::collections::BTreeMap;
-use std::fmt;
-
-use super::{FORMAT, Plan, Region, steps};
-use crate::diagnostic::{Error, Place, Result};
+use super::term::Term;
+use crate::diagnostic::{Place, Result};
 use crate::schedule::{Cursor, Lexeme};
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Value {
-    Number(i64),
-    Text(String),
-    List(Vec<Value>),
-}
+/// Older scripts write these as `source: f.c`.
+const HEADERS: [&str; 5] = ["source", "dest", "procedure", "format", "loop"];
+const LINE_LIMIT: usize = 20_000;
+const NESTING_LIMIT: usize = 20;
 
-impl fmt::Display for Value {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Value::Number(number) => write!(out, "{number}"),
-            Value::Text(text) => write!(out, "\"{text}\""),
-            Value::List(items) => write!(out, "[{}]", join(items)),
-        }
-    }
-}
+/// An argument, with its name if it is given as `name=value`.
+pub type Argument = (Option<String>, Term);
 
-fn join(values: &[Value]) -> String {
-    values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")
+#[derive(Clone, Debug)]
+pub enum Form {
+    Constant(String, Term),
+    /// `NAME = param(...)`.
+    Parameter(String, Vec<Argument>),
+    Call(String, Vec<Argument>),
+    /// `key: text`.
+    Header(String, String),
+    /// The lines that run if the term is not 0, and those that run if it is.
+    If(Term, Vec<Line>, Vec<Line>),
 }
 
 #[derive(Clone, Debug)]
-pub struct Call {
-    pub name: String,
-    pub arguments: Vec<Value>,
+pub struct Line {
+    pub form: Form,
     pub place: Place,
 }
 
-impl fmt::Display for Call {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}({})", self.name, join(&self.arguments))
-    }
+/// A recipe whose parameters have no values yet.
+#[derive(Clone, Debug)]
+pub struct Script {
+    pub(super) file: String,
+    pub(super) text: String,
+    pub(super) lines: Vec<Line>,
 }
 
-pub struct Script {
-    calls: Vec<Call>,
-    constants: BTreeMap<String, i64>,
+struct Reader<'a> {
+    cursor: Cursor<'a>,
+    lines: usize,
+    nesting: usize,
 }
 
 impl Script {
-    /// `overrides` replace the values that the recipe gives its constants.
-    pub fn parse(file: &str, text: &str, overrides: &BTreeMap<String, i64>) -> Result<Script> {
-        let (mut cursor, mut script) =
-            (Cursor::new(file, text), Script { calls: Vec::new(), constants: BTreeMap::new() });
-        loop {
-            let (offset, mut before) = (cursor.offset(), cursor.clone());
-            let name = match cursor.advance()? {
-                Lexeme::End => break,
-                Lexeme::LineEnd | Lexeme::Mark(";") => continue,
-                Lexeme::Name(name) => name,
-                _ => {
-                    return Err(before.error("expected a step, such as unroll(0, 2, 4), or a constant, such as T = 32"));
-                }
-            };
-            if cursor.accept("=")? {
-                let value = script.number(&mut cursor)?;
-                if script.constants.insert(name.clone(), overrides.get(&name).copied().unwrap_or(value)).is_some() {
-                    return Err(before.error(format!("`{name}` already has a value")));
-                }
-            } else {
-                cursor.expect("(")?;
-                let arguments = cursor.list(")", |cursor| script.value(cursor))?;
-                script.calls.push(Call { name, arguments, place: cursor.place(offset) });
+    pub fn parse(file: &str, text: &str) -> Result<Script> {
+        let lines =
+            Reader { cursor: Cursor::new(file, text), lines: 0, nesting: 0 }.block(None).map_err(
+                |error| match error.remedy {
+                    Some(_) => error,
+                    None => {
+                        error.remedy("a recipe has steps such as tile(0, 2, 32), constants such as T = 32, and `if`")
+                    }
+                },
+            )?;
+        Ok(Script { file: file.to_owned(), text: text.to_owned(), lines })
+    }
+}
+
+impl Reader<'_> {
+    /// The indentation of the next line that says something, if there is one.
+    fn next_line(&mut self) -> Result<Option<usize>> {
+        while self.cursor.peek()? == Lexeme::LineEnd {
+            self.cursor.advance()?;
+        }
+        Ok((self.cursor.peek()? != Lexeme::End).then(|| self.cursor.indentation()))
+    }
+
+    /// The lines that are indented more than `outer`.
+    fn block(&mut self, outer: Option<usize>) -> Result<Vec<Line>> {
+        let mut lines = Vec::new();
+        while let Some(indentation) = self.next_line()?.filter(|&own| Some(own) > outer) {
+            let offset = self.cursor.offset();
+            if !self.cursor.accept("if")? {
+                lines.extend(self.simple_lines()?);
+                continue;
             }
-            if !matches!(cursor.peek()?, Lexeme::End | Lexeme::LineEnd | Lexeme::Mark(";")) {
-                return Err(cursor.error("expected the end of the line"));
+            let (test, then) = (Term::read(&mut self.cursor)?, self.branch(indentation)?);
+            let has_else = self.next_line()? == Some(indentation) && self.cursor.accept("else")?;
+            let otherwise = if has_else { self.branch(indentation)? } else { Vec::new() };
+            lines.push(Line { form: Form::If(test, then, otherwise), place: self.cursor.place(offset) });
+        }
+        Ok(lines)
+    }
+
+    fn branch(&mut self, indentation: usize) -> Result<Vec<Line>> {
+        self.cursor.expect(":")?;
+        if self.cursor.peek()? != Lexeme::LineEnd {
+            return self.simple_lines();
+        }
+        if self.nesting == NESTING_LIMIT || self.next_line()? <= Some(indentation) {
+            return Err(self.cursor.error(format!("expected an indented line, at most {NESTING_LIMIT} `if`s deep")));
+        }
+        self.nesting += 1;
+        self.block(Some(indentation)).inspect(|_| self.nesting -= 1)
+    }
+
+    /// What stands on one line, separated by semicolons.
+    fn simple_lines(&mut self) -> Result<Vec<Line>> {
+        let mut lines = Vec::new();
+        while !matches!(self.cursor.peek()?, Lexeme::End | Lexeme::LineEnd) {
+            let offset = self.cursor.offset();
+            self.lines += 1;
+            if self.lines > LINE_LIMIT {
+                return Err(self.cursor.error(format!("the recipe has more than {LINE_LIMIT} steps")));
             }
-        }
-        match overrides.keys().find(|name| !script.constants.contains_key(*name)) {
-            Some(name) => Err(Error::refused(format!("--set {name}: {file} has no such constant"))
-                .remedy(format!("add a line `{name} = ...` to the recipe"))),
-            None => Ok(script),
-        }
-    }
-
-    fn number(&self, cursor: &mut Cursor) -> Result<i64> {
-        let mut before = cursor.clone();
-        let value = cursor.affine(&|name| self.constants.get(name).map(|&value| value.into()));
-        value
-            .map_err(|error| error.remedy("give a name its value on an earlier line, and put text in quotes"))?
-            .as_constant()
-            .ok_or_else(|| before.error("expected a number"))
-    }
-
-    fn value(&self, cursor: &mut Cursor) -> Result<Value> {
-        match cursor.peek()? {
-            Lexeme::Quoted(text) => cursor.advance().map(|_| Value::Text(text)),
-            _ if cursor.accept("[")? => cursor.list("]", |cursor| self.value(cursor)).map(Value::List),
-            _ => self.number(cursor).map(Value::Number),
-        }
-    }
-
-    /// A plan for each region that has steps, by its position.
-    pub fn apply(&self, regions: &[Region]) -> Result<BTreeMap<usize, Plan>> {
-        self.apply_first(regions, self.calls.len())
-    }
-
-    fn apply_first(&self, regions: &[Region], count: usize) -> Result<BTreeMap<usize, Plan>> {
-        let (mut plans, mut current) = (BTreeMap::new(), 0);
-        for call in &self.calls[..count] {
-            let refuse = |message: String| Error::refused(message).at(call.place.clone());
-            match (call.name.as_str(), &call.arguments[..]) {
-                ("recipe", [Value::Number(1..=FORMAT)]) => {}
-                ("recipe", _) => {
-                    return Err(
-                        refuse(format!("this polyseek reads recipes up to format {FORMAT}")).remedy("upgrade polyseek")
-                    );
-                }
-                ("region", &[Value::Number(number)]) if (1..=regions.len() as i64).contains(&number) => {
-                    current = number as usize - 1
-                }
-                ("region", _) => return Err(refuse(format!("expected a region from 1 to {}", regions.len()))),
-                _ => {
-                    let plan = plans.entry(current).or_insert_with(|| regions[current].unchanged());
-                    steps::apply(plan, call, &self.constants).map_err(|error| error.at(call.place.clone()))?;
-                }
+            lines.extend(self.form()?.map(|form| Line { form, place: self.cursor.place(offset) }));
+            if !self.cursor.accept(";")? && !matches!(self.cursor.peek()?, Lexeme::End | Lexeme::LineEnd) {
+                return Err(self.cursor.error("expected the end of the line"));
             }
         }
-        Ok(plans)
+        Ok(lines)
     }
 
-    /// Gives `error`, which checking the plan of region `index` raised, the place of the step since
-    /// which that plan has been illegal.
-    pub fn blame(&self, regions: &[Region], index: usize, error: Error) -> Error {
-        let is_legal = |count| {
-            self.apply_first(regions, count)
-                .is_ok_and(|plans| plans.get(&index).is_none_or(|plan| plan.check().is_ok()))
-        };
-        match (0..self.calls.len()).rfind(|&count| is_legal(count)) {
-            Some(count) => error.at(self.calls[count].place.clone()),
-            None => error,
-        }
+    fn form(&mut self) -> Result<Option<Form>> {
+        let (mut before, cursor) = (self.cursor.clone(), &mut self.cursor);
+        let Lexeme::Name(name) = cursor.advance()? else { return Err(before.error("expected a step or a constant")) };
+        Ok(Some(match name.as_str() {
+            "from" => {
+                return ["chill", "import", "*"].into_iter().try_for_each(|word| cursor.expect(word)).map(|()| None);
+            }
+            "pass" => return Ok(None),
+            "for" | "while" | "def" | "import" | "class" | "with" | "try" | "elif" => {
+                return Err(before
+                    .error(format!("a recipe is read as data, so it cannot use `{name}`"))
+                    .remedy("write the steps out, one to a line"));
+            }
+            _ if HEADERS.contains(&name.as_str()) && cursor.accept(":")? => {
+                Form::Header(name, cursor.rest_of_line().to_owned())
+            }
+            _ if cursor.accept("(")? => Form::Call(name, cursor.list(")", argument)?),
+            "print" => match cursor.rest_of_line() {
+                "" => Form::Call("print_code".into(), Vec::new()),
+                what => Form::Call(format!("print_{what}"), Vec::new()),
+            },
+            _ if !cursor.accept("=")? => return Err(cursor.error("expected `(` or `=`")),
+            _ if cursor.accept("param")? => {
+                Form::Parameter(name, cursor.expect("(").and_then(|()| cursor.list(")", argument))?)
+            }
+            _ => Form::Constant(name, Term::read(cursor)?),
+        }))
     }
+}
+
+fn argument(cursor: &mut Cursor) -> Result<Argument> {
+    let mut ahead = cursor.clone();
+    if let (Lexeme::Name(name), true) = (ahead.advance()?, ahead.accept("=")?) {
+        *cursor = ahead;
+        return Ok((Some(name), Term::read(cursor)?));
+    }
+    Ok((None, Term::read(cursor)?))
 }

@@ -29,6 +29,8 @@ pub struct Row {
     pub id: usize,
     /// From 1.
     pub region: usize,
+    /// The sizes that the candidate is specialised for, if it is.
+    pub variant: String,
     pub schedule: String,
     pub status: Status,
     pub seconds: Option<f64>,
@@ -42,8 +44,8 @@ pub struct Row {
     pub coefficients: Vec<i64>,
 }
 
-const FIXED: [&str; 10] =
-    ["id", "schedule", "status", "seconds", "speedup", "region", "same_as", "elapsed", "samples", "note"];
+const FIXED: [&str; 11] =
+    ["id", "schedule", "status", "seconds", "speedup", "region", "variant", "same_as", "elapsed", "samples", "note"];
 /// A row keeps this many of its samples.
 const SAMPLE_LIMIT: usize = 20;
 
@@ -87,6 +89,7 @@ impl Columns {
             cell(row.seconds.as_ref().map(seconds)),
             cell(row.speedup.map(|speedup| format!("{speedup:.4}"))),
             row.region.to_string(),
+            row.variant.clone(),
             cell(row.same_as),
             format!("{:.2}", row.elapsed),
             row.samples.iter().take(SAMPLE_LIMIT).map(seconds).collect::<Vec<_>>().join(" "),
@@ -141,6 +144,7 @@ pub fn parse(path: &Path, bytes: &[u8], events: &[String]) -> Result<Vec<Row>> {
         rows.push(Row {
             id: number("id")?.ok_or_else(|| invalid("id"))? as usize,
             region: number("region")?.map_or(1, |region| region as usize),
+            variant: text("variant").to_owned(),
             schedule: text("schedule").to_owned(),
             status: Status::ALL
                 .into_iter()

@@ -40,6 +40,12 @@ pub fn text(region: &Region, number: usize) -> Result<String> {
     let scop = region.scop();
     let sizes =
         [count(scop.statements.len(), "statement"), count(region.dependences().list.len(), "dependence")].join(", ");
+    Ok(format!("{}: region {number}, in {}: {sizes}\n\n{}", scop.place, scop.function, listing(region)?))
+}
+
+/// The statements, and then the dependences.
+pub fn listing(region: &Region) -> Result<String> {
+    let scop = region.scop();
     let statement = |id: StatementId| {
         vec![
             format!("{id}({})", counters(scop, &scop[id]).join(", ")),
@@ -61,9 +67,7 @@ pub fn text(region: &Region, number: usize) -> Result<String> {
         ]
     };
     Ok(format!(
-        "{}: region {number}, in {}: {sizes}\n\n{}\n{}",
-        scop.place,
-        scop.function,
+        "{}\n{}",
         table(&scop.ids().map(statement).collect::<Vec<_>>(), 3),
         table(&vectors(region)?.into_iter().map(dependence).collect::<Vec<_>>(), 5)
     ))

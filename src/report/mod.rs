@@ -2,6 +2,7 @@
 
 pub mod dependences;
 pub mod progress;
+pub mod recipe;
 pub mod run;
 pub mod space;
 

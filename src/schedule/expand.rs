@@ -49,8 +49,14 @@ pub fn users(scop: &Scop, array: ArrayId) -> Vec<StatementId> {
     scop.ids().filter(|&id| scop[id].accesses.iter().any(|access| access.array == array)).collect()
 }
 
-/// Expands `array` along the `loops` innermost of the loops in which it is private, or along all.
-pub fn expand(scop: &Scop, dependences: &Dependences, array: ArrayId, loops: Option<usize>) -> Result<Scop> {
+/// Expands `array` along some of the loops in which it is private. `along` is given a loop's depth and
+/// the number of those loops.
+pub fn expand(
+    scop: &Scop,
+    dependences: &Dependences,
+    array: ArrayId,
+    along: &dyn Fn(usize, usize) -> bool,
+) -> Result<Scop> {
     let mut found = Vec::new();
     let all = scopes(scop, array, &users(scop, array), 0, &mut found)?;
     let scope_of = |id| found.iter().position(|scope| scope.statements.contains(&id));
@@ -61,6 +67,7 @@ pub fn expand(scop: &Scop, dependences: &Dependences, array: ArrayId, loops: Opt
             && scope_of(one.target).is_none()
     });
     if found.is_empty()
+        || found.iter().any(|scope| !(0..scope.depth).any(|depth| along(depth, scope.depth)))
         || escapes
         || (scop[array].live && !all)
         || scop.entangled.iter().any(|pair| pair.0 == array || pair.1 == array)
@@ -79,16 +86,16 @@ pub fn expand(scop: &Scop, dependences: &Dependences, array: ArrayId, loops: Opt
             &mut expanded,
             array,
             scope,
-            scope.depth - loops.map_or(scope.depth, |loops| loops.min(scope.depth)),
+            &(0..scope.depth).filter(|&depth| along(depth, scope.depth)).collect::<Vec<_>>(),
         )?;
     }
     Ok(expanded)
 }
 
-/// The new array is indexed by the counters from `first` down to the scope's loop, then as the old one.
-fn expand_scope(scop: &mut Scop, array: ArrayId, scope: &Scope, first: usize) -> Result<()> {
+/// The new array is indexed by the counters at `depths`, then as the old one.
+fn expand_scope(scop: &mut Scop, array: ArrayId, scope: &Scope, depths: &[usize]) -> Result<()> {
     let (id, known) = (ArrayId(scop.arrays.len()), Set::of(std::slice::from_ref(&scop.assumptions.sizes)));
-    let counters: Vec<_> = (first..scope.depth).map(|depth| Quasi::from(Var::Counter(depth))).collect();
+    let counters: Vec<_> = depths.iter().map(|&depth| Quasi::from(Var::Counter(depth))).collect();
     let originals: Vec<_> = scope.statements.iter().map(|&statement| scop[statement].clone()).collect();
     let mut cases = Vec::new();
     for access in scop
@@ -121,8 +128,7 @@ fn expand_scope(scop: &mut Scop, array: ArrayId, scope: &Scope, first: usize) ->
         extents.push(Quasi::apply(Op::Max, vec![high - &low + 1, 1.into()]));
         origins.push(low);
     }
-    let is_free = |name: &String| !scop.taken.contains(name) && scop.arrays.iter().all(|array| array.name != *name);
-    let name = (1..).map(|number| format!("{}_each{number}", scop[array].name)).find(is_free).unwrap_or_default();
+    let name = scop.unused_name(&format!("{}_each", scop[array].name));
     scop.arrays.push(scop[array].on_heap(name, extents));
 
     let moved = |old: &Reference| {

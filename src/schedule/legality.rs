@@ -77,8 +77,7 @@ impl<'a> Legal<'a> {
         let gaps: Vec<_> =
             (0..shared).map(|depth| target.levels[depth].value.on_target() - &source.levels[depth].value).collect();
         let broken = |pairs: &Polyhedron, fault: &str| violation(self.scop, dependences, edge, pairs, fault);
-        let mut tied =
-            (*edge.polyhedron).clone().intersect(&source.filter).intersect(&target.filter.map(Quasi::on_target));
+        let mut tied = self.schedule.pairs(edge, pair).intersect(&self.scop.assumptions.sizes);
         for (depth, gap) in gaps.iter().enumerate() {
             let (gap, marks) = (tied.reduce(gap), &source.levels[depth].marks);
             let (backward, forward) =
@@ -90,7 +89,7 @@ impl<'a> Legal<'a> {
                 ));
             }
             if !isl::is_empty(&forward)? {
-                if marks.parallel.is_some() {
+                if marks.claims_independence() {
                     return Err(broken(
                         &forward,
                         &format!("the parallel loop at level {} may run them at once", depth + 1),
@@ -99,13 +98,21 @@ impl<'a> Legal<'a> {
                 let carried = self.carried.entry((depth, pair.0, pair.1)).or_default();
                 if marks.window() > 1 {
                     let only_anti = edge.members.iter().all(|&member| dependences.list[member].kind == Kind::Anti);
-                    describe(
-                        carried,
-                        &forward.with_inequality(-gap.clone() + (marks.window() - 1)),
-                        &gaps,
-                        depth,
-                        only_anti,
-                    )?;
+                    let within = |width: i64| forward.clone().with_inequality(-gap.clone() + (width - 1));
+                    let in_lanes =
+                        marks.lanes > 1 && pair.0 == pair.1 && marks.must_vectorize == Some(source.statement);
+                    if marks.must_jam || in_lanes {
+                        let near = within(if marks.must_jam { marks.window() } else { marks.lanes });
+                        let ties_hold = in_order || (pair.0 == pair.1 && (!in_lanes || only_anti));
+                        if let Some(pairs) = reversed(near, &gaps[depth + 1..], ties_hold)? {
+                            let how = if in_lanes { "vector lanes" } else { "jammed copies" };
+                            return Err(broken(
+                                &pairs,
+                                &format!("the {how} of level {} do not keep that order", depth + 1),
+                            ));
+                        }
+                    }
+                    describe(carried, &within(marks.window()), &gaps, depth, only_anti)?;
                 }
             }
             tied = tied.with_equality(gap);
@@ -119,6 +126,18 @@ impl<'a> Legal<'a> {
             Err(broken(&tied, "the schedule does not run the first one first"))
         }
     }
+}
+
+/// Some of `pairs` that the loops with these gaps run backward, or together unless `ties_hold`.
+fn reversed(mut pairs: Polyhedron, gaps: &[Quasi], ties_hold: bool) -> Result<Option<Polyhedron>> {
+    for gap in gaps {
+        let backward = pairs.clone().with_inequality(-gap.clone() - 1);
+        if !isl::is_empty(&backward)? {
+            return Ok(Some(backward));
+        }
+        pairs = pairs.with_equality(gap.clone());
+    }
+    Ok((!ties_hold && !isl::is_empty(&pairs)?).then_some(pairs))
 }
 
 /// Adds what the pairs in `near`, carried at `depth`, do in the loops inside.

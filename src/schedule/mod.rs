@@ -4,20 +4,32 @@
 //! piece lists its loops, and its position among its siblings at every level. Two pieces share a loop
 //! when their positions agree down to it.
 
+mod editor;
 mod expand;
+mod graph;
 mod legality;
+mod links;
 mod privatize;
+mod regroup;
+mod reorder;
 mod rows;
+mod stage;
 mod syntax;
 
 use std::fmt;
 
+pub use editor::Editor;
 pub use expand::expand;
+pub use graph::components;
 pub use legality::{Carried, Legal};
+pub use links::{Link, Links};
 pub use privatize::privatize;
+pub use reorder::Tiling;
 pub use rows::{Rows, Stamp, is_independent};
+pub use stage::split_statement;
 pub use syntax::{Cursor, Lexeme};
 
+use crate::deps::Edge;
 use crate::poly::{Polyhedron, Quasi};
 use crate::scop::{ArrayId, Scop, StatementId};
 
@@ -38,7 +50,8 @@ pub struct Copy {
     pub accesses: Vec<(StatementId, usize)>,
     /// The array's dimensions in the buffer's order.
     pub order: Vec<usize>,
-    /// The buffer's rows are rounded up to a multiple of this many elements.
+    /// The buffer's rows are rounded up to a multiple of this many elements or, if it is negative, to a
+    /// length that shares no factor with it.
     pub padding: i64,
 }
 
@@ -53,16 +66,42 @@ pub struct Marks {
     pub lanes: i64,
     /// Whether elements are kept in variables in the innermost loops under it.
     pub registers: bool,
+    /// Whether the innermost loops under it step pointers in place of computing addresses.
+    pub pointers: bool,
+    /// Whether it is an error if dependences keep the copies from being jammed.
+    pub must_jam: bool,
+    /// The statement for which it is an error if dependences keep it out of the lanes.
+    pub must_vectorize: Option<StatementId>,
+    /// The text of each `#pragma` before it.
+    pub pragmas: Vec<String>,
     pub copies: Vec<Copy>,
 }
 
 impl Default for Marks {
     fn default() -> Marks {
-        Marks { parallel: None, unroll: 1, lanes: 1, registers: false, copies: Vec::new() }
+        Marks {
+            parallel: None,
+            unroll: 1,
+            lanes: 1,
+            registers: false,
+            pointers: false,
+            must_jam: false,
+            must_vectorize: None,
+            pragmas: Vec::new(),
+            copies: Vec::new(),
+        }
     }
 }
 
 impl Marks {
+    /// Whether its iterations are declared independent, to OpenMP or to the compiler.
+    pub fn claims_independence(&self) -> bool {
+        let claims = |pragma: &String| {
+            ["ivdep", "simd", "assume_safety", "independent"].iter().any(|word| pragma.contains(word))
+        };
+        self.parallel.is_some() || self.pragmas.iter().any(claims)
+    }
+
     /// The number of iterations that one pass of the generated body covers.
     pub fn window(&self) -> i64 {
         self.unroll * self.lanes
@@ -132,6 +171,11 @@ impl Schedule {
 
     pub fn ids(&self) -> impl Iterator<Item = PieceId> + use<> {
         (0..self.pieces.len()).map(PieceId)
+    }
+
+    /// The pairs of instances of an edge that lie in these two pieces.
+    fn pairs(&self, edge: &Edge, (source, target): (PieceId, PieceId)) -> Polyhedron {
+        (*edge.polyhedron).clone().intersect(&self[source].filter).intersect(&self[target].filter.map(Quasi::on_target))
     }
 
     /// The pieces in the order of the generated text.

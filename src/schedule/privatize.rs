@@ -39,8 +39,7 @@ pub fn privatize(scop: &Scop, array: ArrayId) -> Result<Scop> {
 }
 
 fn merge(scop: &Scop, run: &[Statement], array: ArrayId) -> Statement {
-    let is_free = |name: &String| !scop.taken.contains(name) && scop.arrays.iter().all(|array| array.name != *name);
-    let name = (1..).map(|number| format!("{}_own{number}", scop[array].name)).find(is_free).unwrap_or_default();
+    let name = scop.unused_name(&format!("{}_own", scop[array].name));
     let local = Expr::new(Kind::Register(name, true), Vec::new(), scop[array].element);
     let (mut locals, mut bodies, mut accesses) =
         (vec![(local.clone(), scop[array].element_type())], Vec::new(), Vec::<Access>::new());

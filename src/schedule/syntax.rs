@@ -53,6 +53,29 @@ impl<'a> Cursor<'a> {
         Place::at(self.file, self.text.as_bytes(), offset)
     }
 
+    /// The text from `start` to the end of the last token taken.
+    pub fn since(&self, start: usize) -> &'a str {
+        &self.text[start..self.at]
+    }
+
+    /// The width of what stands before the next token on its line.
+    pub fn indentation(&mut self) -> usize {
+        let before = &self.text[..self.offset()];
+        let line = before.rsplit('\n').next().unwrap_or("").trim_start_matches('\u{feff}');
+        line.chars().fold(0, |width, blank| if blank == '\t' { width / 8 * 8 + 8 } else { width + 1 })
+    }
+
+    /// Takes the rest of the line, without its comment.
+    pub fn rest_of_line(&mut self) -> &'a str {
+        let rest = self.text[self.at..].split(['\n', '#']).next().unwrap_or("");
+        self.at += rest.len();
+        rest.trim()
+    }
+
+    pub fn expect_end(&mut self) -> Result<()> {
+        if self.peek()? == Lexeme::End { Ok(()) } else { Err(self.error("expected the end")) }
+    }
+
     /// An error at the next token.
     pub fn error(&mut self, message: impl Into<String>) -> Error {
         let offset = self.offset();
@@ -102,13 +125,18 @@ impl<'a> Cursor<'a> {
         self.clone().advance()
     }
 
+    /// Whether the next token is this mark or word.
+    pub fn is_at(&self, wanted: &str) -> bool {
+        match self.peek() {
+            Ok(Lexeme::Mark(mark)) => mark == wanted,
+            Ok(Lexeme::Name(name)) => name == wanted,
+            _ => false,
+        }
+    }
+
     /// Takes the next token if it is this mark or word.
     pub fn accept(&mut self, wanted: &str) -> Result<bool> {
-        let found = match self.peek()? {
-            Lexeme::Mark(mark) => mark == wanted,
-            Lexeme::Name(name) => name == wanted,
-            _ => false,
-        };
+        let found = self.peek().map(|_| self.is_at(wanted))?;
         if found {
             self.advance()?;
         }
@@ -200,24 +228,27 @@ impl<'a> Cursor<'a> {
         Ok(value * sign)
     }
 
-    /// Comparisons joined by `&&` or `and`.
+    /// Comparisons, which may be chained as in `0 < i <= n`, joined by `&&` or `and`.
     pub fn conjunction(&mut self, names: &dyn Fn(&str) -> Option<Quasi>) -> Result<Polyhedron> {
-        let mut all = Polyhedron::default();
+        const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "=", "=="];
+        let (mut all, mut left) = (Polyhedron::default(), self.affine(names)?);
         loop {
-            let left = self.affine(names)?;
-            let mut before = self.clone();
-            let Lexeme::Mark(mark @ ("<" | "<=" | ">" | ">=" | "=" | "==")) = self.advance()? else {
-                return Err(before.error("expected a comparison: <, <=, =, >= or >"));
+            let Some(mark) = COMPARISONS.into_iter().find(|mark| self.is_at(mark)) else {
+                return Err(self.error("expected a comparison: <, <=, =, >= or >"));
             };
-            let excess = (left - self.affine(names)?) * if mark.starts_with('<') { -1 } else { 1 };
+            self.advance()?;
+            let right = self.affine(names)?;
+            let excess = (left - &right) * if mark.starts_with('<') { -1 } else { 1 };
             all = if mark.starts_with('=') {
                 all.with_equality(excess)
             } else {
                 all.with_inequality(excess - i64::from(mark.len() == 1))
             };
-            if !self.accept("&&")? && !self.accept("and")? {
-                return Ok(all);
-            }
+            left = match COMPARISONS.iter().any(|mark| self.is_at(mark)) {
+                true => right,
+                false if self.accept("&&")? || self.accept("and")? => self.affine(names)?,
+                false => return Ok(all),
+            };
         }
     }
 }

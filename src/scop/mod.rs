@@ -199,6 +199,12 @@ impl Scop {
             .filter(move |(_, access)| access.array == array)
     }
 
+    /// `stem` with the first number that makes it a new name.
+    pub fn unused_name(&self, stem: &str) -> String {
+        let is_free = |name: &String| !self.taken.contains(name) && self.arrays.iter().all(|array| array.name != *name);
+        (1..).map(|number| format!("{stem}{number}")).find(is_free).unwrap_or_default()
+    }
+
     pub fn array_ids(&self) -> impl Iterator<Item = ArrayId> + use<> {
         (0..self.arrays.len()).map(ArrayId)
     }

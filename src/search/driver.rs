@@ -73,10 +73,30 @@ pub struct Proposal {
     pub order: Option<Order>,
 }
 
+/// What a search is about.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    /// From 1.
+    pub region: usize,
+    /// The facts that its candidates are specialised for, if they are.
+    pub variant: String,
+}
+
+impl Subject {
+    pub fn owns(&self, row: &Row) -> bool {
+        row.region == self.region && row.variant == self.variant
+    }
+
+    /// The line of a recipe that comes before a candidate's steps.
+    pub fn opening(&self) -> String {
+        if self.variant.is_empty() { String::new() } else { format!("variant(\"{}\")\n", self.variant) }
+    }
+}
+
 pub struct Driver<'a, 'b> {
-    pub region: &'a Region,
-    /// The region's number, from 1.
-    number: usize,
+    /// With the subject's facts known.
+    pub region: Region,
+    subject: Subject,
     pub bench: &'a mut Bench<'b>,
     folder: &'a mut RunFolder,
     observer: &'a mut dyn Observer,
@@ -95,22 +115,23 @@ pub struct Driver<'a, 'b> {
 
 impl<'a, 'b> Driver<'a, 'b> {
     pub fn new(
-        (region, number): (&'a Region, usize),
+        (region, subject): (&Region, Subject),
         bench: &'a mut Bench<'b>,
         (folder, rows): (&'a mut RunFolder, &'a mut Vec<Row>),
         observer: &'a mut dyn Observer,
         limits: Limits,
-    ) -> Driver<'a, 'b> {
+    ) -> Result<Driver<'a, 'b>> {
+        let region = recipe::plan(region, &subject.opening())?.region;
         let labels = rows
             .iter()
             .enumerate()
-            .filter(|(_, row)| row.region == number)
+            .filter(|(_, row)| subject.owns(row))
             .map(|(at, row)| (row.schedule.clone(), Some(at)))
             .collect();
         let (metric, finalists) = (bench.metric(), Ranking::new(FINALISTS));
-        Driver {
+        Ok(Driver {
             region,
-            number,
+            subject,
             bench,
             folder,
             observer,
@@ -121,7 +142,7 @@ impl<'a, 'b> Driver<'a, 'b> {
             keys: HashMap::new(),
             finalists,
             asked: HashSet::new(),
-        }
+        })
     }
 
     pub fn judged(&self) -> usize {
@@ -152,7 +173,7 @@ impl<'a, 'b> Driver<'a, 'b> {
     }
 
     fn own_rows(&self) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(|row| row.region == self.number)
+        self.rows.iter().filter(|row| self.subject.owns(row))
     }
 
     fn effort(&self) -> Effort {
@@ -200,7 +221,9 @@ impl<'a, 'b> Driver<'a, 'b> {
     }
 
     pub fn code(region: &Region, steps: &str) -> Result<Generated> {
-        generate(&recipe::plan(region, steps)?.check()?)
+        let codes =
+            recipe::plans(region, steps)?.iter().map(|plan| generate(&plan.check()?)).collect::<Result<Vec<_>>>()?;
+        codes.into_iter().reduce(Generated::or_else).ok_or_else(|| Error::internal("a recipe has no plan"))
     }
 
     fn measure(&mut self, proposals: &[&Proposal]) -> Result<(), Stop> {
@@ -208,7 +231,7 @@ impl<'a, 'b> Driver<'a, 'b> {
         let mut claimed: HashSet<Order> = HashSet::new();
         let mut is_first = |key: Order| !self.keys.contains_key(&key) && claimed.insert(key);
         let needed: Vec<_> = proposals.iter().map(|proposal| proposal.order.is_none_or(&mut is_first)).collect();
-        let (region, deadline) = (self.region, self.limits.deadline);
+        let (region, deadline) = (&self.region, self.limits.deadline);
         let in_time = || !interrupted() && deadline.is_none_or(|deadline| Instant::now() < deadline);
         let generate = |(proposal, needed): (&&Proposal, bool)| {
             (needed && in_time()).then(|| Driver::code(region, &proposal.steps))
@@ -273,7 +296,8 @@ impl<'a, 'b> Driver<'a, 'b> {
             (seconds.map(|seconds| self.bench.baseline.seconds() / seconds), timing.unwrap_or_default());
         Row {
             id: 0,
-            region: self.number,
+            region: self.subject.region,
+            variant: self.subject.variant.clone(),
             schedule: String::new(),
             status,
             seconds,

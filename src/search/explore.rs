@@ -4,12 +4,14 @@ use super::driver::Proposal;
 use super::{Driver, Judge, Score, Stop, Strategy};
 use crate::diagnostic::Result;
 use crate::recipe::schedule_step;
-use crate::space::{Orders, Point, Space};
+use crate::space::{Orders, Point, Prepared, Space};
 
 struct Measured<'a, 'b, 'c> {
     driver: &'a mut Driver<'b, 'c>,
     space: &'a Space,
-    orders: Orders<'b>,
+    orders: Orders<'a>,
+    /// The steps that come before each schedule.
+    preparation: &'a str,
 }
 
 impl Judge for Measured<'_, '_, '_> {
@@ -17,7 +19,12 @@ impl Judge for Measured<'_, '_, '_> {
         let propose = |point: &Point| {
             let (label, order) =
                 (self.space.coefficients.show(point), self.orders.key(&self.space.coefficients.rows(point))?);
-            Ok(Proposal { steps: schedule_step(&label), label, coefficients: point.concat(), order: Some(order) })
+            Ok(Proposal {
+                steps: self.preparation.to_owned() + &schedule_step(&label),
+                label,
+                coefficients: point.concat(),
+                order: Some(order),
+            })
         };
         self.driver.evaluate(&points.iter().map(propose).collect::<Result<Vec<_>>>()?)
     }
@@ -34,9 +41,9 @@ pub fn coefficient_columns(space: &Space) -> Vec<String> {
         .collect()
 }
 
-pub fn explore(driver: &mut Driver, space: &Space, strategy: &Strategy, seed: u64) -> Stop {
-    match Orders::new(driver.region.scop(), &driver.bench.parameters) {
-        Ok(orders) => strategy.run(space, seed, &mut Measured { driver, space, orders }),
+pub fn explore(driver: &mut Driver, prepared: &Prepared, space: &Space, strategy: &Strategy, seed: u64) -> Stop {
+    match Orders::new(prepared.region.scop(), &driver.bench.parameters) {
+        Ok(orders) => strategy.run(space, seed, &mut Measured { driver, space, orders, preparation: &prepared.steps }),
         Err(error) => Stop::Failed(error),
     }
 }

@@ -81,7 +81,7 @@ pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<F
     };
     let as_searched = if lead > MARGIN { as_searched } else { unchanged(baseline.seconds()) };
     let close = finalists.iter().filter(|finalist| finalist.0 < 1.15 * leader.0 && !interrupted());
-    let codes = close.map(|finalist| Driver::code(driver.region, &finalist.1)).collect::<Result<Vec<_>>>()?;
+    let codes = close.map(|finalist| Driver::code(&driver.region, &finalist.1)).collect::<Result<Vec<_>>>()?;
     let retimed = if interrupted() { None } else { retime(driver, &codes, lead)? };
     if interrupted() {
         return Ok(as_searched);
@@ -92,7 +92,7 @@ pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<F
     if scores[0] < MARGIN * scores[1] {
         return Ok(unchanged(seconds[0]));
     }
-    let plan = crate::recipe::plan(driver.region, &finalists[at].1)?;
+    let plan = crate::recipe::plan(&driver.region, &finalists[at].1)?;
     let real = match compare_programs(program, plan.region.scop(), &codes[at], setup) {
         Err(_) if interrupted() => None,
         real => real?.filter(|_| setup.metric.is_none()),

@@ -7,6 +7,7 @@ mod exhaustive;
 mod explore;
 mod finish;
 mod genetic;
+mod parameters;
 mod random;
 mod replay;
 mod sample;
@@ -16,12 +17,13 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 pub use decoupling::Traversal;
-pub use driver::{Driver, Limits, Observer, Stop, ensure_guard_passes};
+pub use driver::{Driver, Limits, Observer, Stop, Subject, ensure_guard_passes};
 pub use exhaustive::{Shard, ensure_enumerable};
 pub use explore::{coefficient_columns, explore};
 pub use finish::{Finish, finish};
+pub use parameters::{Tunable, tune_parameters};
 pub use replay::{Replay, replay};
-pub use sample::{sample_affine, sample_tuning};
+pub use sample::{sample_affine, sample_steps, sample_tuning};
 pub use tune::tune;
 
 use crate::space::{Point, Space};

@@ -9,7 +9,7 @@ use super::Driver;
 use crate::codegen::Generated;
 use crate::diagnostic::{Kind, Result};
 use crate::recipe::{Region, schedule_step};
-use crate::space::{Hardware, Shape, Space, Tuning};
+use crate::space::{Hardware, Prepared, Shape, Space, Tuning, draw_steps};
 
 /// The spaces that samples are spread over: the first few splits.
 const SPLITS: u64 = 4;
@@ -59,6 +59,7 @@ fn distinct(
 /// Points of the space that `shape` names and, unless `only`, of the next few splits.
 pub fn sample_affine(
     region: &Region,
+    prepared: &Prepared,
     shape: Shape,
     only: bool,
     count: usize,
@@ -72,12 +73,14 @@ pub fn sample_affine(
         let at = random.random_range(0..splits.len());
         let space = match &mut spaces[at] {
             Some(space) => space,
-            empty => {
-                empty.insert(Space::build(region.scop(), region.dependences(), &Shape { split: splits[at], ..shape })?)
-            }
+            empty => empty.insert(Space::build(
+                prepared.region.scop(),
+                prepared.region.dependences(),
+                &Shape { split: splits[at], ..shape },
+            )?),
         };
         let point = space.draw_sparse(random.random_range(2..=(24 >> (failures / 2)).max(4)), random);
-        Ok(Some(schedule_step(&space.coefficients.show(&point))))
+        Ok(Some(prepared.steps.clone() + &schedule_step(&space.coefficients.show(&point))))
     })
 }
 
@@ -87,6 +90,15 @@ pub fn sample_tuning(
     count: usize,
     random: &mut impl Rng,
 ) -> Result<Vec<(String, Generated)>> {
-    let tuning = Tuning::new(region, hardware)?;
+    let tuning = Tuning::new(region, hardware, None)?;
     distinct(region, count, |_| Ok(tuning.draw(random).and_then(|genome| tuning.steps(&genome).ok())))
+}
+
+pub fn sample_steps(
+    region: &Region,
+    threads: bool,
+    count: usize,
+    random: &mut impl Rng,
+) -> Result<Vec<(String, Generated)>> {
+    distinct(region, count, |_| Ok(Some(draw_steps(region, threads, random))))
 }

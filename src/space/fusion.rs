@@ -10,10 +10,11 @@ use rand::{Rng, SeedableRng};
 use rug::{Integer, Rational};
 
 use super::rules::rules;
-use super::{Bounds, Class, Coefficients, components};
+use super::{Bounds, Class, Coefficients};
 use crate::deps::Dependences;
 use crate::diagnostic::Result;
 use crate::poly::{Answer, Constraint, Count, Solver};
+use crate::schedule::components;
 use crate::scop::{Scop, StatementId};
 
 /// The coefficients with which two components may be brought into one loop.

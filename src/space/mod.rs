@@ -4,9 +4,11 @@ mod build;
 mod coefficients;
 mod file;
 mod fusion;
-mod graph;
+
 mod order;
+mod prepared;
 mod rules;
+mod steps;
 mod tuning;
 
 use rand::Rng;
@@ -17,8 +19,10 @@ pub use build::{Ordering, Shape};
 pub use coefficients::{Bounds, Class, Coefficients};
 pub use file::{export, import};
 pub use fusion::Fusions;
-pub use graph::components;
+
 pub use order::{Order, Orders};
+pub use prepared::Prepared;
+pub use steps::draw_steps;
 pub use tuning::{Genome, Hardware, Tuning};
 
 use crate::poly::{Count, Generator, Polytope, Wish};

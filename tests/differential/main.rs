@@ -45,7 +45,7 @@ fn try_program(seed: u64, count: usize, tally: &Mutex<Tally>) {
     let kernel = program::kernel(seed);
     let scratch = Scratch::with(format!("{PRELUDE}{kernel}"));
     let mut variants = Vec::new();
-    for space in ["affine", "tuning"] {
+    for space in ["affine", "tuning", "steps"] {
         let ran = scratch.polyseek(&format!(
             "sample k.c --space {space} --count {count} --seed {seed} --threads {} --out {space}",
             1 + seed % 4 / 3

@@ -5,8 +5,9 @@
 //! unrolling, vectors and packing. `nest` turns the two into a recipe, `model` proposes first genomes
 //! from strides and cache sizes, and `mutate` varies them.
 
+mod draft;
 mod genome;
-mod links;
+
 mod model;
 mod mutate;
 mod nest;
@@ -21,7 +22,7 @@ pub use model::Hardware;
 
 use self::skeleton::Skeleton;
 use crate::diagnostic::Result;
-use crate::recipe::Region;
+use crate::recipe::{Plan, Region};
 
 pub struct Tuning {
     skeletons: Vec<Skeleton>,
@@ -29,7 +30,7 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    pub fn new(region: &Region, hardware: Hardware) -> Result<Tuning> {
+    pub fn new(region: &Region, hardware: Hardware, _sizes: Option<&[i64]>) -> Result<Tuning> {
         Ok(Tuning { skeletons: skeleton::all(region)?, hardware })
     }
 
@@ -62,6 +63,12 @@ impl Tuning {
             }
         }
         Some(genome)
+    }
+
+    /// The first seed as a recipe with parameters, whose names end in `suffix`.
+    pub fn draft(&self, suffix: &str, is_usable: &dyn Fn(&Plan) -> bool) -> Result<String> {
+        let Some(genome) = self.seeds().into_iter().next() else { return Ok(String::new()) };
+        draft::draft(&self.skeletons[genome.skeleton], &genome.bands, &self.hardware, suffix, is_usable)
     }
 
     /// The recipe steps of a candidate.

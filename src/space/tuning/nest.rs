@@ -1,14 +1,13 @@
 //! Turns a skeleton and a genome into recipe steps.
 
 use super::genome::{BandGenes, Genome, PointGenes};
-use super::links::{Link, Links};
 use super::model::Hardware;
 use super::profile::Stride;
 use super::skeleton::{Band, Node, Skeleton};
 use crate::diagnostic::Result;
-use crate::isl;
-use crate::poly::{Polyhedron, Quasi, Var};
+use crate::poly::{Polyhedron, Quasi};
 use crate::recipe::schedule_step;
+use crate::schedule::{Link, Links};
 use crate::schedule::{Rows, Stamp};
 use crate::scop::{Scop, StatementId};
 
@@ -157,31 +156,8 @@ impl Nest<'_> {
         if profile.depth < band.depth() || self.stamps[piece].filter != Polyhedron::default() {
             return Ok(());
         }
-        let statement = &self.scop[id];
-        let Some(write) =
-            statement.accesses.iter().find(|access| access.writes).and_then(|access| access.cases.first())
-        else {
-            return Ok(());
-        };
-        let reductions = (0..statement.depth())
-            .map(Var::Counter)
-            .filter(|&var| !write.subscripts.iter().flatten().any(|subscript| subscript.mentions(var)));
-        for (var, row) in reductions.flat_map(|var| profile.rows().map(move |row| (var, row))) {
-            let (value, size) = (band.row(row, id), genes.sizes[row]);
-            for early in [Quasi::from(var), -Quasi::from(var)] {
-                let is_always_before = || {
-                    statement.domain.iter().all(|part| {
-                        isl::is_empty(&part.clone().with_inequality(early.clone() - &value - 1)).unwrap_or(false)
-                    })
-                };
-                if size > 1
-                    && !value.mentions(var)
-                    && value.terms().iter().all(|term| term.1 == early.coefficient(var))
-                    && is_always_before()
-                {
-                    tests.push(value.clone().floor(size) * size - &early - 1);
-                }
-            }
+        for (early, row) in band.early_reductions(self.scop, id).into_iter().filter(|pair| genes.sizes[pair.1] > 1) {
+            tests.push(band.row(row, id).floor(genes.sizes[row]) * genes.sizes[row] - early - 1);
         }
         let (mut filter, mut members) = (Polyhedron::default(), vec![piece]);
         for test in tests {
@@ -274,16 +250,10 @@ impl Nest<'_> {
         let id = self.statement(piece);
         let (profile, along) =
             (&band.profiles[&id], genes.vector.map_or(genes.order[genes.order.len() - 1], |vector| vector.0));
-        for found in profile.uses.iter().filter(|found| {
-            !found.writes
-                && profile
-                    .rows()
-                    .any(|row| found.strides[row].0 == Stride::Zero && profile.written(row) != Stride::Zero)
-        }) {
-            let Some(last) = found.strides[along].1 else { continue };
-            let dimensions = 0..self.scop[self.scop[id].accesses[found.access].array].dimensions();
+        for (access, last) in profile.reused_along(along) {
+            let dimensions = 0..self.scop[self.scop[id].accesses[access].array].dimensions();
             let order: Vec<_> = dimensions.filter(|&at| at != last).chain([last]).map(|at| at + 1).collect();
-            self.mark(piece, "pack", format!(", [{}], {order:?}", found.access));
+            self.mark(piece, "pack", format!(", [{}], {order:?}", access));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! How one statement behaves along each row of a band.
 
-use super::links::Links;
 use crate::diagnostic::Result;
 use crate::poly::{Quasi, Var};
+use crate::schedule::Links;
 use crate::scop::{Scop, StatementId, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,6 +129,19 @@ impl Profile {
     /// The rows along which it accumulates into one element.
     pub fn reductions(&self) -> Vec<usize> {
         self.rows().filter(|&row| self.written(row) == Stride::Zero).collect()
+    }
+
+    /// The reads that move along `along` and are reused along another row: each access, and the
+    /// dimension that moves.
+    pub fn reused_along(&self, along: usize) -> impl Iterator<Item = (usize, usize)> + '_ {
+        let is_reused = |found: &&Use| {
+            self.rows().any(|row| found.strides[row].0 == Stride::Zero && self.written(row) != Stride::Zero)
+        };
+        self.uses
+            .iter()
+            .filter(|found| !found.writes)
+            .filter(is_reused)
+            .filter_map(move |found| Some((found.access, found.strides[along].1?)))
     }
 
     /// How badly a row would do as the innermost loop.

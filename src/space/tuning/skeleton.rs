@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::links::Links;
 use super::profile::Profile;
 use crate::diagnostic::Result;
 use crate::isl::{self, Objective, Tree};
 use crate::poly::{Notation, Polyhedron, Quasi, Var, isl_name};
-use crate::recipe::{self, Region};
+use crate::recipe::Region;
+use crate::schedule::Links;
 use crate::scop::{Scop, StatementId};
+use crate::space::Prepared;
 
 /// isl's scheduler is not asked about more edges than this, or about deeper statements.
 const EDGE_LIMIT: usize = 3000;
@@ -45,6 +46,41 @@ impl Band {
         self.rows[at].get(&statement.0).cloned().unwrap_or_default()
     }
 
+    /// The statement that probably takes the most time.
+    pub fn hottest(&self) -> Option<(StatementId, &Profile)> {
+        self.profiles
+            .iter()
+            .max_by_key(|(_, profile)| (profile.depth, profile.uses.len()))
+            .map(|(&id, profile)| (id, profile))
+    }
+
+    /// The statement's reductions that never pass a row, as `k` in `k < j`: the counter, with the sign
+    /// in which it runs up to the row, and the row.
+    pub fn early_reductions(&self, scop: &Scop, id: StatementId) -> Vec<(Quasi, usize)> {
+        let (statement, mut found) = (&scop[id], Vec::new());
+        let Some(write) =
+            statement.accesses.iter().find(|access| access.writes).and_then(|access| access.cases.first())
+        else {
+            return found;
+        };
+        let reductions = (0..statement.depth())
+            .map(Var::Counter)
+            .filter(|&var| !write.subscripts.iter().flatten().any(|subscript| subscript.mentions(var)));
+        for (var, row) in reductions.flat_map(|var| self.profiles[&id].rows().map(move |row| (var, row))) {
+            let value = self.row(row, id);
+            for early in [Quasi::from(var), -Quasi::from(var)] {
+                let never_passes = |part: &Polyhedron| {
+                    isl::is_empty(&part.clone().with_inequality(early.clone() - &value - 1)).unwrap_or(false)
+                };
+                let alike = value.terms().iter().all(|term| term.1 == early.coefficient(var));
+                if !value.mentions(var) && alike && statement.domain.iter().all(never_passes) {
+                    found.push((early, row));
+                }
+            }
+        }
+        found
+    }
+
     /// The greatest depth among its statements.
     pub fn depth(&self) -> usize {
         self.profiles.values().map(|profile| profile.depth).max().unwrap_or(0)
@@ -61,51 +97,13 @@ impl Node {
     }
 }
 
-/// The storage steps worth trying: none, and every temporary privatised or expanded.
-fn preparations(region: &Region) -> Vec<(String, Region)> {
-    let (scop, mut found) = (region.scop(), vec![(String::new(), region.clone())]);
-    let is_reused = |&id: &crate::scop::ArrayId| {
-        region.dependences().list.iter().any(|one| one.array == id && one.kind == crate::deps::Kind::Output)
-    };
-    for loops in [", 2", ", 1"] {
-        let (mut steps, mut prepared) = (String::new(), region.clone());
-        for name in scop.array_ids().filter(is_reused).map(|id| scop[id].label()) {
-            let tries = [format!("privatize(\"{name}\")\n"), format!("expand(\"{name}\"{loops})\n")];
-            let frees = |(_, plan): &(String, recipe::Plan)| {
-                plan.region.dependences().list.len() < prepared.dependences().list.len()
-            };
-            if let Some((step, plan)) = tries
-                .into_iter()
-                .find_map(|step| recipe::plan(&prepared, &step).ok().map(|plan| (step, plan)))
-                .filter(frees)
-            {
-                (steps, prepared) = (steps + &step, plan.region);
-            }
-        }
-        let shape = |region: &Region| {
-            region
-                .scop()
-                .arrays
-                .iter()
-                .map(|array| array.dimensions())
-                .chain([region.scop().statements.len()])
-                .collect::<Vec<_>>()
-        };
-        if !steps.is_empty() && (found.len() == 1 || shape(&found[1].1) != shape(&prepared)) {
-            found.push((steps, prepared));
-        }
-    }
-    found
-}
-
 pub fn all(region: &Region) -> Result<Vec<Skeleton>> {
     let objectives = [Some(Objective::Distribute), None, Some(Objective::DeepBands), Some(Objective::Fuse)];
-    let jobs: Vec<_> = preparations(region)
+    let jobs: Vec<_> = Prepared::all(region)
         .into_iter()
-        .rev()
         .flat_map(|prepared| objectives.map(|objective| (prepared.clone(), objective)))
         .collect();
-    let build = |((preparation, region), objective): ((String, Region), Option<Objective>)| {
+    let build = |(Prepared { steps: preparation, region }, objective): (Prepared, Option<Objective>)| {
         let (scop, links) = (region.scop(), Links::of(region.dependences()));
         let tree = match objective {
             Some(_) if links.0.len() > EDGE_LIMIT || scop.ids().any(|id| scop[id].depth() > DEPTH_LIMIT) => {

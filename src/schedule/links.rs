@@ -1,10 +1,10 @@
 //! The dependences that the loops chosen so far have not carried.
 
+use super::{PieceId, Schedule, components};
 use crate::deps::Dependences;
 use crate::diagnostic::Result;
 use crate::isl;
 use crate::poly::{Polyhedron, Quasi};
-use crate::space::components;
 
 /// Pairs of instances of two pieces that still have the same time.
 #[derive(Clone)]
@@ -35,6 +35,20 @@ impl Links {
                 .map(|edge| Link { source: edge.source.0, target: edge.target.0, tied: (*edge.polyhedron).clone() })
                 .collect(),
         )
+    }
+
+    /// Those between `pieces` of a schedule.
+    pub fn between(schedule: &Schedule, dependences: &Dependences, pieces: &[PieceId]) -> Result<Links> {
+        let of = |statement| pieces.iter().filter(move |&&id| schedule[id].statement == statement);
+        let mut all = Vec::new();
+        for edge in &dependences.edges {
+            for (&source, &target) in
+                of(edge.source).flat_map(|source| of(edge.target).map(move |target| (source, target)))
+            {
+                all.push(Link { source: source.0, target: target.0, tied: schedule.pairs(edge, (source, target)) });
+            }
+        }
+        Links::filtered(all.into_iter())
     }
 
     pub fn among(&self, group: &[usize]) -> Links {

@@ -1,0 +1,52 @@
+//! `recipe`: writes one for a C file, or lists the parameters of one that exists.
+
+use std::collections::BTreeMap;
+
+use super::transform::hardware;
+use super::{Streams, options, read_script};
+use crate::codegen::generate;
+use crate::diagnostic::{Error, Result};
+use crate::measure::Machine;
+use crate::recipe::{self, Constants, Plan};
+use crate::record::{ensure_distinct, write_whole};
+use crate::report;
+use crate::space::Tuning;
+
+const EXTENSIONS: [&str; 3] = ["recipe", "script", "py"];
+
+pub fn recipe(options: &options::Recipe, streams: &mut Streams) -> Result<()> {
+    let file = options.input.file()?;
+    options.output.iter().try_for_each(|output| ensure_distinct(output, &[file]))?;
+    if file.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known))) {
+        if options.output.is_some() {
+            return Err(Error::refused(format!("{} is a recipe already", file.display()))
+                .remedy("name the C file, or leave out -o to list the parameters"));
+        }
+        let bound = read_script(file)?.bind(&Constants::new())?;
+        return streams.print(if options.json {
+            format!("{:#}\n", report::recipe::json(&bound))
+        } else {
+            report::recipe::text(&bound)
+        });
+    }
+    let loaded = options.input.load(streams)?;
+    let (hardware, mut steps) = (hardware(&Machine::read(&loaded.compiler), options.threads), BTreeMap::new());
+    let is_usable = |plan: &Plan| plan.check().and_then(|legal| generate(&legal)).is_ok();
+    for (index, region) in loaded.regions.iter().enumerate() {
+        let suffix = if loaded.regions.len() > 1 { format!("_R{}", index + 1) } else { String::new() };
+        steps.insert(index, Tuning::new(region, hardware, None)?.draft(&suffix, &is_usable)?);
+    }
+    let comment = format!(
+        "A recipe for {}. Statements count from 0, and loop levels from 1 in the nest as it stands.\n\
+         `polyseek apply --recipe` uses the defaults or --set, and `polyseek tune --recipe` searches\n\
+         each param(default, low, high).",
+        file.file_name().unwrap_or_default().to_string_lossy()
+    );
+    let text = recipe::assemble(&comment, &steps);
+    options.output.iter().try_for_each(|output| write_whole(output, text.as_bytes()))?;
+    match options.json {
+        true => streams.print(format!("{:#}\n", report::recipe::json(&recipe::own(&text)?))),
+        false if options.output.is_none() => streams.print(text),
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,161 @@
+//! Carries out a recipe's calls: which file and regions they are for, and a plan for each.
+
+use std::collections::BTreeMap;
+
+use super::call::Call;
+use super::{FORMAT, Plan, Recipe, Region, steps};
+use crate::diagnostic::{Error, Place, Result};
+
+/// What the recipe itself says about its input and output.
+#[derive(Clone, Debug, Default)]
+pub struct Target {
+    pub source: Option<String>,
+    pub destination: Option<String>,
+    pub procedure: Option<String>,
+    /// The first and last of the procedure's loop nests in each region, in the source's order.
+    pub nests: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Code,
+    Dependences,
+    Loops,
+}
+
+/// The plans of each region that has steps, by its position. The first whose guard passes runs.
+pub type Plans = BTreeMap<usize, Vec<Plan>>;
+
+#[derive(Default)]
+pub struct Applied {
+    pub plans: Plans,
+    /// What `print` steps ask for, with the plan as it then stood.
+    pub printouts: Vec<(Topic, Plan)>,
+    pub warnings: Vec<(Place, String)>,
+}
+
+fn nests(call: &Call) -> Result<(usize, usize)> {
+    let arguments = call.matched("loop(first, last=0)")?;
+    let first = arguments.number("first", 0..=9999)?;
+    Ok((first as usize, arguments.get("last").map_or(Ok(first), |_| arguments.number("last", first..=9999))? as usize))
+}
+
+impl Recipe {
+    pub fn target(&self) -> Result<Target> {
+        let mut target = Target::default();
+        for call in &self.calls {
+            let name = |signature| call.matched(signature)?.text("name").map(|name| Some(name.to_owned()));
+            let mut note = || {
+                match call.name.as_str() {
+                    "recipe" if call.matched("recipe(format)")?.number("format", 1..=1 << 30)? > FORMAT => {
+                        return Err(Error::refused(format!("this polyseek reads recipes up to format {FORMAT}"))
+                            .remedy("upgrade polyseek"));
+                    }
+                    "source" => target.source = name("source(name)")?,
+                    "destination" => target.destination = name("destination(name)")?,
+                    "procedure" => target.procedure = name("procedure(name)")?,
+                    "loop" if target.procedure.is_some() => target.nests.push(nests(call)?),
+                    _ => {}
+                }
+                Ok(())
+            };
+            note().map_err(|error: Error| error.at(call.place.clone()))?;
+        }
+        target.nests.sort_unstable();
+        target.nests.dedup();
+        Ok(target)
+    }
+
+    /// The position of the region that each call is for.
+    fn homes(&self, regions: usize) -> Result<Vec<usize>> {
+        let (target, mut current) = (self.target()?, 0);
+        let mut home = |call: &Call| {
+            current = match call.name.as_str() {
+                "region" => call.matched("region(number)")?.number("number", 1..=regions as i64)? as usize - 1,
+                "loop" if target.nests.is_empty() => {
+                    call.matched("loop(first)")?.number("first", 0..=regions as i64 - 1)? as usize
+                }
+                "loop" => target.nests.binary_search(&nests(call)?).unwrap_or(0),
+                _ => current,
+            };
+            (current < regions)
+                .then_some(current)
+                .ok_or_else(|| Error::refused("the file has no such region").remedy("`polyseek deps` lists them"))
+        };
+        self.calls.iter().map(|call| home(call).map_err(|error| error.at(call.place.clone()))).collect()
+    }
+
+    pub fn has_steps(&self) -> bool {
+        self.calls.iter().any(|call| !is_frame(&call.name))
+    }
+
+    /// The steps for one of `regions` regions, as a recipe for that region alone.
+    pub fn steps_of(&self, index: usize, regions: usize) -> Result<String> {
+        let own = self
+            .calls
+            .iter()
+            .zip(self.homes(regions)?)
+            .filter(|(call, home)| *home == index && !is_frame(&call.name) && !call.name.starts_with("print"));
+        Ok(own.map(|(call, _)| format!("{call}\n")).collect())
+    }
+
+    pub fn apply(&self, regions: &[Region]) -> Result<Applied> {
+        self.apply_first(regions, self.calls.len())
+    }
+
+    fn apply_first(&self, regions: &[Region], count: usize) -> Result<Applied> {
+        let mut applied = Applied::default();
+        for (call, index) in self.calls[..count].iter().zip(self.homes(regions.len())?) {
+            applied.add(call, index, &regions[index]).map_err(|error| error.at(call.place.clone()))?;
+        }
+        Ok(applied)
+    }
+
+    /// Gives `error`, which `test` raised on some plan, the place of the step since which it has failed.
+    pub fn blame(
+        &self,
+        regions: &[Region],
+        (index, variant): (usize, usize),
+        test: impl Fn(&Plan) -> bool,
+        error: Error,
+    ) -> Error {
+        let passes =
+            |applied: Applied| applied.plans.get(&index).and_then(|plans| plans.get(variant)).is_none_or(&test);
+        match (0..self.calls.len()).rfind(|&count| self.apply_first(regions, count).is_ok_and(passes)) {
+            Some(count) => error.at(self.calls[count].place.clone()),
+            None => error,
+        }
+    }
+}
+
+/// Whether a call says what the steps are for, and is not one itself.
+fn is_frame(name: &str) -> bool {
+    matches!(name, "recipe" | "region" | "loop" | "source" | "destination" | "procedure" | "format")
+}
+
+impl Applied {
+    fn add(&mut self, call: &Call, index: usize, region: &Region) -> Result<()> {
+        if is_frame(&call.name) {
+            return Ok(());
+        }
+        let plans = self.plans.entry(index).or_default();
+        if plans.is_empty() || call.name == "variant" {
+            plans.push(region.unchanged());
+        }
+        let Some(plan) = plans.last_mut() else { return Ok(()) };
+        match call.name.as_str() {
+            "print" | "print_code" => self.printouts.push((Topic::Code, plan.clone())),
+            "print_dep" => self.printouts.push((Topic::Dependences, plan.clone())),
+            "print_space" | "print_structure" => self.printouts.push((Topic::Loops, plan.clone())),
+            "variant" if call.matched("variant(conditions=[])")?.items("conditions").is_empty() => {}
+            "variant" => steps::apply(plan, &Call { name: "known".into(), ..call.clone() })?,
+            _ => {
+                let before = plan.warnings.len();
+                steps::apply(plan, call)?;
+                self.warnings
+                    .extend(plan.warnings[before..].iter().map(|warning| (call.place.clone(), warning.clone())));
+            }
+        }
+        Ok(())
+    }
+}

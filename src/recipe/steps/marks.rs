@@ -1,0 +1,80 @@
+//! The steps that say how a loop's code is generated.
+
+use super::{Arguments, COPY_LIMIT, Plan, array};
+use crate::diagnostic::{Error, Result};
+use crate::poly::Var;
+use crate::schedule::expand;
+
+pub fn unroll(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
+    let ((piece, depth), copies) = (arguments.site(plan)?, arguments.number("copies", 0..=COPY_LIMIT)?);
+    let mut editor = plan.editor();
+    if copies != 1 {
+        editor.remove_stride(piece, depth)?;
+    }
+    let copies = if copies > 0 { Some(copies) } else { editor.most_iterations(piece, depth)? };
+    let copies = copies.ok_or_else(|| {
+        Error::refused("the loop cannot be unrolled fully, since no constant bounds its iterations")
+            .remedy("give a number of copies, or first bound the size with known(...) or tile(...)")
+    })?;
+    editor.mark(piece, depth, |marks| (marks.unroll, marks.must_jam) = (copies, arguments.call.name == "unroll_jam"))
+}
+
+pub fn vectorize(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
+    let (piece, depth) = arguments.site(plan)?;
+    let lanes = arguments.number("lanes", 1..=64).ok().filter(|lanes| lanes.count_ones() == 1);
+    let lanes = lanes.ok_or_else(|| arguments.unfit("lanes", "a power of two from 1 to 64"))?;
+    let statement = plan.schedule[piece].statement;
+    if lanes > 1 {
+        plan.editor().remove_stride(piece, depth)?;
+    }
+    plan.editor().mark(piece, depth, |marks| (marks.lanes, marks.must_vectorize) = (lanes, Some(statement)))
+}
+
+pub fn scalar_repl(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
+    let (piece, depth) = arguments.site(plan)?;
+    plan.editor().mark(piece, depth, |marks| marks.registers = true)
+}
+
+pub fn strength_reduce(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
+    let (piece, depth) = arguments.site(plan)?;
+    plan.editor().mark(piece, depth, |marks| marks.pointers = true)
+}
+
+/// A private variable is expanded along the counters that the loop runs over.
+pub fn parallel(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
+    let (piece, depth) = arguments.site(plan)?;
+    let chunk = arguments.get("chunk").map_or(Ok(0), |_| arguments.number("chunk", 0..=1_000_000))?;
+    let clauses = match (arguments.get("schedule").map_or(Ok(""), |_| arguments.text("schedule"))?, chunk) {
+        ("", 0) => String::new(),
+        ("", _) => format!("schedule(static, {chunk})"),
+        (kind @ ("static" | "dynamic" | "guided" | "runtime"), 0) => format!("schedule({kind})"),
+        (kind @ ("static" | "dynamic" | "guided"), _) => format!("schedule({kind}, {chunk})"),
+        _ => return Err(arguments.unfit("schedule", "static, dynamic or guided, or runtime with no chunk")),
+    };
+    plan.editor().mark(piece, depth, |marks| marks.parallel = Some(clauses.clone()))?;
+    let value = plan.schedule[piece].levels[depth].value.clone();
+    for name in arguments.texts("private")? {
+        let (region, scop) = (&plan.region, plan.region.scop());
+        if scop.statements.iter().flat_map(|statement| &statement.loops).any(|found| found.counter == name) {
+            continue;
+        }
+        let along = |depth, _| value.mentions(Var::Counter(depth));
+        let make = || expand(scop, region.dependences(), array(scop, name)?, &along);
+        plan.region = region.derive(format!("private {name} {value:?}"), make)?;
+    }
+    Ok(())
+}
+
+pub fn pragma(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
+    let ((piece, depth), text) = (arguments.site(plan)?, arguments.text("text")?.trim());
+    let is_threading = ["omp", "acc"].iter().any(|word| text.starts_with(word)) && text != "omp simd";
+    if is_threading
+        || text.contains(|c: char| c == '\\' || c.is_control())
+        || text.contains("/*")
+        || text.contains("??")
+    {
+        return Err(Error::refused("a pragma must be one plain line, and must not start threads")
+            .remedy("use parallel(...) for OpenMP, which checks the dependences"));
+    }
+    plan.editor().mark(piece, depth, |marks| marks.pragmas.push(text.to_owned()))
+}

@@ -1,0 +1,67 @@
+//! A recipe's parameters, and what its `print` steps show.
+
+use serde_json::{Value, json};
+
+use super::{dependences, table};
+use crate::codegen::generate;
+use crate::diagnostic::Result;
+use crate::poly::{Notation, Polyhedron};
+use crate::recipe::{Choices, Parameter, Plan, Recipe, Topic};
+use crate::schedule::PieceId;
+
+pub fn json(recipe: &Recipe) -> Value {
+    let parameter = |Parameter { name, value, choices, .. }: &Parameter| match choices {
+        Choices::Listed(values) => json!({"name": name, "default": value, "values": values}),
+        Choices::Range { low, high, step } => {
+            json!({"name": name, "default": value, "low": low, "high": high, "step": step})
+        }
+    };
+    json!({
+        "parameters": recipe.parameters.iter().map(parameter).collect::<Vec<_>>(),
+        "constraints": recipe.constraints,
+        "constants": recipe.constants,
+    })
+}
+
+pub fn text(recipe: &Recipe) -> String {
+    let parameters =
+        recipe.parameters.iter().map(|own| vec![format!("{} = {}", own.name, own.value), own.choices.to_string()]);
+    let constants =
+        recipe.constants.iter().map(|(name, value)| vec![format!("{name} = {value}"), "not searched".into()]);
+    let constraints = recipe.constraints.iter().map(|constraint| format!("  require({constraint})\n"));
+    table(&parameters.chain(constants).collect::<Vec<_>>(), 2) + &constraints.collect::<String>()
+}
+
+/// The tree of loops, each with its level and what it counts for each statement.
+fn loops(plan: &Plan, pieces: &[PieceId], depth: usize) -> String {
+    let (scop, indent) = (plan.region.scop(), "  ".repeat(depth));
+    let show = |id: PieceId, what: &dyn Fn(Notation) -> String| {
+        what(Notation::mathematics(&|var| scop.name(&scop[plan.schedule[id].statement], var)))
+    };
+    let child = |child: &[PieceId]| {
+        let own = &plan.schedule[child[0]];
+        if own.depth() == depth {
+            let filter = Some(show(child[0], &|notation| own.filter.show(notation)))
+                .filter(|_| own.filter != Polyhedron::default());
+            let filter = filter.map_or(String::new(), |filter| format!("  if {filter}"));
+            return format!("{indent}statement {}: {}{filter}\n", child[0].0, scop.show(&scop[own.statement]));
+        }
+        let mut values: Vec<_> = child
+            .iter()
+            .map(|&id| show(id, &|notation| notation.show(&plan.schedule[id].levels[depth].value)))
+            .collect();
+        values.dedup();
+        format!("{indent}L{} = {}\n{}", depth + 1, values.join(" | "), loops(plan, child, depth + 1))
+    };
+    plan.schedule.children(pieces, depth).into_iter().map(child).collect()
+}
+
+/// A plan that is not legal yet has no code, so it shows its loops.
+pub fn printout(topic: Topic, plan: &Plan) -> Result<String> {
+    let code = (topic == Topic::Code).then(|| plan.check().and_then(|legal| generate(&legal)).ok()).flatten();
+    match (topic, code) {
+        (Topic::Dependences, _) => dependences::listing(&plan.region),
+        (_, Some(code)) => Ok(code.loops.join("\n")),
+        _ => Ok(loops(plan, &plan.schedule.in_order(), 0)),
+    }
+}

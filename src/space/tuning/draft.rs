@@ -1,0 +1,254 @@
+//! Writes a recipe for people: the model's best guess as named steps with parameters. Each band gets
+//! threads, then cache blocking and copies, then register blocking, then unrolling.
+//!
+//! Every step is tried with its default values, and left out if it is illegal.
+
+use super::genome::{BandGenes, PointGenes};
+use super::model::Hardware;
+use super::skeleton::{Band, Node, Skeleton};
+use crate::diagnostic::Result;
+use crate::poly::{Polyhedron, Quasi};
+use crate::recipe::{Plan, schedule_step};
+use crate::schedule::{PieceId, Rows, Schedule, Stamp};
+use crate::scop::StatementId;
+
+struct Draft<'a> {
+    hardware: &'a Hardware,
+    /// Whether a plan's code can be generated.
+    is_usable: &'a dyn Fn(&Plan) -> bool,
+    plan: Plan,
+    text: String,
+    /// The parameters so far, as plain constants.
+    defaults: String,
+    /// What waits to be written before the next step that is kept.
+    heading: String,
+}
+
+/// The band being worked on, by way of its costliest statement.
+struct Site<'a> {
+    band: &'a Band,
+    id: StatementId,
+    /// The level of each row's loop, and of the first loop inside the tile.
+    levels: Vec<usize>,
+    inside: usize,
+    /// What the parameters of each row are named after.
+    names: Vec<String>,
+}
+
+/// Gives each statement the rows of the bands around it. Notes where each band's rows begin.
+fn place(node: &Node, bands: &[Band], stamps: &mut [Stamp], starts: &mut [usize]) {
+    match node {
+        Node::Band(index, child) => {
+            for id in child.statements() {
+                starts[*index] = stamps[id].times.len();
+                stamps[id]
+                    .times
+                    .extend((0..bands[*index].rows.len()).map(|row| bands[*index].row(row, StatementId(id))));
+            }
+            place(child, bands, stamps, starts);
+        }
+        Node::Sequence(children) => {
+            for (child, at) in children.iter().zip(0i64..) {
+                child
+                    .statements()
+                    .into_iter()
+                    .filter(|_| children.len() > 1)
+                    .for_each(|id| stamps[id].times.push(at.into()));
+                place(child, bands, stamps, starts);
+            }
+        }
+        Node::Leaf(_) => {}
+    }
+}
+
+pub fn draft(
+    skeleton: &Skeleton,
+    genes: &[BandGenes],
+    hardware: &Hardware,
+    suffix: &str,
+    is_usable: &dyn Fn(&Plan) -> bool,
+) -> Result<String> {
+    let scop = skeleton.region.scop();
+    let mut stamps: Vec<_> =
+        scop.ids().map(|statement| Stamp { statement, filter: Polyhedron::default(), times: Vec::new() }).collect();
+    let mut starts = vec![0; skeleton.bands.len()];
+    place(&skeleton.root, &skeleton.bands, &mut stamps, &mut starts);
+    let rows = Rows(stamps);
+    let (schedule, origins) = rows.levels(scop);
+    let shape = |schedule: &Schedule| {
+        let shared = |a: PieceId| schedule.ids().map(|b| schedule[a].shared_depth(&schedule[b])).collect::<Vec<_>>();
+        schedule.in_order().into_iter().map(|id| (id, schedule[id].levels.clone(), shared(id))).collect::<Vec<_>>()
+    };
+    let mut text = String::new();
+    if !skeleton.preparation.is_empty() {
+        text += &format!(
+            "\n# Temporaries get storage of their own, which frees the loops around them.\n{}",
+            skeleton.preparation
+        );
+    }
+    text += "\n# The statements:\n";
+    text.extend(scop.ids().map(|id| format!("#   {}: {:.110}\n", id.0, scop.show(&scop[id]))));
+    if shape(&schedule) != shape(&Schedule::original(scop)) {
+        text += &format!("\n# Their loops, arranged so that they can be tiled.\n{}", schedule_step(&rows.show(scop)));
+    }
+    let plan = Plan { schedule, ..skeleton.region.unchanged() };
+    let mut draft = Draft { hardware, is_usable, plan, text, defaults: String::new(), heading: String::new() };
+    let innermost: Vec<_> = (0..genes.len()).filter(|&at| !skeleton.bands[at].is_outer).collect();
+    for &index in &innermost {
+        let band = &skeleton.bands[index];
+        let Some((id, _)) = band.hottest() else { continue };
+        let level =
+            |row: usize| origins[id.0].iter().position(|&dimension| dimension == starts[index] + row).map(|at| at + 1);
+        let Some(levels) = (0..band.rows.len()).map(level).collect::<Option<Vec<_>>>() else { continue };
+        let tag = format!("{}{suffix}", if innermost.len() > 1 { id.0.to_string() } else { String::new() });
+        let name = |row: usize| {
+            let counter = (0..scop[id].depth()).find(|&at| band.row(row, id) == scop[id].forward(at));
+            counter.map_or(format!("L{}_", levels[row]), |at| {
+                scop.name(&scop[id], crate::poly::Var::Counter(at)).to_uppercase()
+            }) + &tag
+        };
+        let site = Site { band, id, inside: levels[0], names: (0..levels.len()).map(name).collect(), levels };
+        draft.band(site, &genes[index], &tag);
+    }
+    Ok(draft.text)
+}
+
+impl Draft<'_> {
+    /// Adds a step, with its new parameters as name, default and range, if it can be applied.
+    fn add(&mut self, parameters: &[(String, i64, &str)], switch: Option<&str>, step: String) -> bool {
+        let new = || parameters.iter().filter(|own| !self.defaults.contains(&format!("\n{} =", own.0)));
+        let defaults = self.defaults.clone()
+            + &new().map(|(name, default, _)| format!("\n{name} = {default}")).collect::<String>();
+        let declarations: String =
+            new().map(|(name, default, range)| format!("{name} = param({default}, {range})\n")).collect();
+        // A step that is off by default must still be able to run.
+        let Some(plan) = self.plan.then(&format!("{defaults}\n{step}")).ok().filter(self.is_usable) else {
+            return false;
+        };
+        let switch = switch.map_or(String::new(), |name| format!("if {name}: "));
+        self.text += &format!("{}{declarations}{switch}{step}\n", std::mem::take(&mut self.heading));
+        (self.plan, self.defaults) = (plan, defaults);
+        true
+    }
+
+    fn band(&mut self, mut site: Site, genes: &BandGenes, tag: &str) {
+        let (piece, points) = (site.id.0, &genes.statements[&site.id]);
+        let section = |title: &str| format!("\n# Statement {piece}: {title}\n");
+        let lanes = self.hardware.lanes(&site.band.profiles[&site.id]);
+        let control = |site: &mut Site| {
+            site.levels.iter_mut().for_each(|level| *level += 1);
+            site.inside += 1;
+        };
+
+        self.heading = section("threads. Each takes blocks of iterations; with 0 there is one thread.");
+        let is_parallel = |level: &usize| {
+            self.plan
+                .then(&format!("tile({piece}, {level}, 2, {0}); parallel({piece}, {0})", site.inside))
+                .is_ok_and(|plan| plan.check().is_ok())
+        };
+        if let Some(level) = site.levels.iter().copied().find(is_parallel) {
+            let (block, range) = (format!("BLOCK{tag}"), if self.hardware.threads > 1 { "0, 1024" } else { "[0]" });
+            let parameter = [(block.clone(), if self.hardware.threads > 1 { 96 } else { 0 }, range)];
+            if self.add(&parameter, None, format!("tile({piece}, {level}, {block}, {})", site.inside)) {
+                self.add(&[], Some(&block), format!("parallel({piece}, {}, \"dynamic\")", site.inside));
+                control(&mut site);
+            }
+        }
+
+        // Tiles are whole numbers of register blocks, so those sizes come first.
+        let unroll = |row: usize| (format!("U{}", site.names[row]), points.unroll[row], "1, 16");
+        let width = (format!("LANES{tag}"), lanes, "[1, 2, 4, 8, 16]");
+        let is_vector = |row: usize| points.vector.is_some_and(|vector| vector.0 == row);
+        let block = |row: usize| {
+            [(points.unroll[row] > 1 || is_vector(row)).then(|| unroll(row)), is_vector(row).then(|| width.clone())]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+        };
+        let blocks: Vec<_> = (0..site.levels.len()).map(block).collect();
+        let plain_unroll = points.order.last().map(|&row| unroll(row));
+
+        self.heading = section("cache. A size of 0 leaves a loop untiled.");
+        let mut controls = vec![None; site.levels.len()];
+        for &row in genes.tile_order.iter().filter(|_| genes.tile_order.len() > 1) {
+            let (name, unit) = (format!("T{}", site.names[row]), blocks[row].iter().map(|own| own.1).product::<i64>());
+            let size = blocks[row].iter().fold(name.clone(), |size, own| format!("{size} * {}", own.0));
+            let range = format!("{}, {}", i64::from(genes.interior && genes.sizes[row] > 0), (1024 / unit).max(8));
+            let parameters =
+                [blocks[row].clone(), vec![(name, (genes.sizes[row] + unit - 1) / unit, range.as_str())]].concat();
+            if self.add(&parameters, None, format!("tile({piece}, {}, {size}, {})", site.levels[row], site.inside)) {
+                controls[row] = Some(site.inside).filter(|_| genes.sizes[row] > 1);
+                control(&mut site);
+            }
+        }
+        self.isolate(&site, genes, &controls);
+        let order: Vec<_> = points.order.iter().map(|&row| site.levels[row]).collect();
+        if !order.is_sorted() && self.add(&[], None, format!("permute({piece}, {}, {order:?})", site.inside)) {
+            points.order.iter().enumerate().for_each(|(at, &row)| site.levels[row] = site.inside + at);
+        }
+        self.copies(&site, points, tag);
+
+        self.heading = section("registers. With 1 copy or 1 lane a step does nothing.");
+        let mut copies = Vec::new();
+        for &row in &points.order {
+            let level = site.levels[row];
+            if let Some(own) = blocks[row]
+                .first()
+                .filter(|own| self.add(std::slice::from_ref(own), None, format!("unroll({piece}, {level}, {})", own.0)))
+            {
+                copies.push(own.0.clone());
+            }
+            blocks[row].get(1).map(|own| {
+                self.add(std::slice::from_ref(own), None, format!("vectorize({piece}, {level}, {})", own.0))
+            });
+        }
+        let (last, scalars) = (site.inside + site.levels.len() - 1, format!("SCALARS{tag}"));
+        if copies.is_empty() {
+            self.add(&[(scalars.clone(), 1, "0, 1")], Some(&scalars), format!("scalar_repl({piece}, {last})"));
+        }
+
+        self.heading = section("unrolling of the innermost loop.");
+        if let Some(own) = plain_unroll.filter(|own| !copies.contains(&own.0)) {
+            self.add(std::slice::from_ref(&own), None, format!("unroll({piece}, {last}, {})", own.0))
+                .then(|| copies.push(own.0));
+        }
+        if copies.len() > 1 {
+            self.text += &format!("require({} <= {})\n", copies.join(" * "), 3 * self.hardware.registers);
+        }
+    }
+
+    /// Gives the statement point loops of its own. On a cycle only the part before the tile can have them.
+    fn isolate(&mut self, site: &Site, genes: &BandGenes, controls: &[Option<usize>]) {
+        let (piece, scop) = (site.id.0, self.plan.region.clone());
+        if site.band.profiles.len() == 1
+            || self.add(&[], None, format!("distribute([{piece}], {})", site.inside))
+            || !genes.interior
+        {
+            return;
+        }
+        for (early, row) in site.band.early_reductions(scop.scop(), site.id) {
+            let own = (0..site.levels.len()).find(|&at| site.band.row(at, site.id) == Quasi::clone(&early));
+            if let Some((own, control)) = own.zip(controls[row]) {
+                self.add(&[], None, format!("split({piece}, {}, \"L{} < L{control}\")", site.inside, site.levels[own]));
+            }
+        }
+    }
+
+    fn copies(&mut self, site: &Site, points: &PointGenes, tag: &str) {
+        let (piece, region) = (site.id.0, self.plan.region.clone());
+        let (scop, along) =
+            (region.scop(), points.vector.map_or(points.order[points.order.len() - 1], |vector| vector.0));
+        for (access, last) in site.band.profiles[&site.id].reused_along(along).filter(|_| points.pack) {
+            let array = &scop[scop[site.id].accesses[access].array];
+            let switch = format!("COPY_{}{tag}", array.name.to_uppercase());
+            let parameter = [(switch.clone(), 1, "0, 1")];
+            let order: Vec<_> =
+                (0..array.dimensions()).filter(|&at| at != last).chain([last]).map(|at| at + 1).collect();
+            let alone = scop[site.id].accesses.iter().filter(|other| scop[other.array].name == array.name).count() == 1;
+            let by_name =
+                format!("datacopy({piece}, {}, \"{}\", fastest_changing_dimension={last})", site.inside, array.label());
+            let step = if alone { by_name } else { format!("pack({piece}, {}, [{access}], {order:?})", site.inside) };
+            self.add(&parameter, Some(&switch), step);
+        }
+    }
+}
