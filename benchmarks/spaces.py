@@ -32,7 +32,7 @@ def main() -> None:
         region = polyseek_json("space", KERNELS / f"{kernel}.c")["regions"][0]
         sizes.append([kernel, "polyseek", *(region[field] for field in FIELDS), all(region["exact"].values())])
         sizes.append([kernel, "paper", *paper, ""])
-    for kernel, bounds in [("locality", "-1,1,-1,1,-1,1"), ("matmult", "-1,1,-1,1,-1,1"), ("lmsfir", "-1,1,0,0,-1,1")]:
+    for kernel, bounds in [("locality", "-1,1,-1,1,-1,1"), ("matmult", "-1,1,-1,1,-1,1"), ("lmsfir", "0,1,0,0,0,1"), ("edge", "0,1,0,0,0,1")]:
         options = [f"--bounds={bounds}", "--points", DRAWS]
         region = polyseek_json("space", KERNELS / f"{kernel}.c", *options)["regions"][0]
         size = int(region["legal"])

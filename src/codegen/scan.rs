@@ -66,14 +66,14 @@ impl Tree<'_> {
         let row =
             self.union(leaves, |leaf| format!(" -> [({})]", Notation::ISL.show(&self.leaves[leaf].levels[depth])));
         let options = if self.atomic { ", options: \"{ atomic[x] }\"" } else { "" };
-        format!(", child: {{ schedule: \"{} -> [{row}]\"{options}{} }}", self.parameters, self.child(leaves, depth + 1))
+        format!(", child: {{ schedule: \"{}[{row}]\"{options}{} }}", self.parameters, self.child(leaves, depth + 1))
     }
 
     fn text(&self) -> String {
         let mut all: Vec<_> = (0..self.leaves.len()).collect();
         all.sort_by_key(|&leaf| &self.leaves[leaf].positions);
         let domain = self.union(&all, |leaf| format!(" : {}", Polyhedron::show_union(&self.leaves[leaf].domain)));
-        format!("{{ domain: \"{} -> {domain}\"{} }}", self.parameters, self.child(&all, 0))
+        format!("{{ domain: \"{}{domain}\"{} }}", self.parameters, self.child(&all, 0))
     }
 }
 
@@ -89,7 +89,9 @@ pub fn scan(leaves: &[Leaf], known: &Set, iterator: impl FnMut(usize) -> Var) ->
     }
     vars.retain(|var| !matches!(var, Var::Counter(_)));
     vars.sort();
-    let parameters = format!("[{}]", vars.into_iter().map(isl_name).collect::<Vec<_>>().join(", "));
+    // isl would read `[] -> [...]` as a band with no loops, and report nothing.
+    let names: Vec<_> = vars.into_iter().map(isl_name).collect();
+    let parameters = if names.is_empty() { String::new() } else { format!("[{}] -> ", names.join(", ")) };
     let Some(deepest) = leaves.iter().map(|leaf| leaf.levels.len() + leaf.dimensions).max() else {
         return Ok(Vec::new());
     };

@@ -83,7 +83,12 @@ impl Walker<'_, '_> {
         }
         self.note_reads(term, &needed)?;
         let when = needed.as_condition(&Set::universe()).ok()?;
-        self.add_parameter(&text, Value::Source { text: text.clone(), when }, ty, needed)
+        let (likely, found) = (
+            self.likely_value(term),
+            self.add_parameter(&text, Value::Source { text: text.clone(), when }, ty, needed)?,
+        );
+        self.parameters.last_mut()?.parameter.likely = likely.map(|pair| pair.1);
+        Some(found)
     }
 
     pub fn add_parameter(&mut self, text: &str, value: Value, ty: Scalar, evaluated: Set) -> Option<Quasi> {
@@ -99,7 +104,7 @@ impl Walker<'_, '_> {
         if self.parameters.len() == PARAMETER_LIMIT {
             return None;
         }
-        self.parameters.push(Known { parameter: Parameter { name, value, ty }, evaluated });
+        self.parameters.push(Known { parameter: Parameter { name, value, ty, likely: None }, evaluated });
         Some(Var::Parameter(self.parameters.len() - 1).into())
     }
 

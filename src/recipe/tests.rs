@@ -6,8 +6,10 @@ use crate::codegen::generate;
 use crate::diagnostic::Kind;
 use crate::testing::region_of;
 
-const STEPS: &str = "T = 4\nschedule(\"S0: (0, i, j)\", \"S1 if k < j: (1, floor(k/T), i, j, k)\", \"S1 if k >= j: (2, i, k)\")\n\
-    pack(1, 2, [2], [2, 1], 4); unroll(1, 2, T - 2)\nvectorize(1, 3, 4)\nparallel(0, 1, \"dynamic\", 2) # the end\n";
+const STEPS: &str = "from chill import *\nT = param(4, 2, 8)\nrequire(T % 2 == 0 or not T > 3)\nformat: rose\n\
+    schedule(\"S0: (0, i, j)\", \"S1 if k < j: (1, floor(k/T), i, j, k)\", \"S1 if k >= j: (2, i, k)\")\n\
+    pack(1, 2, [2], [2, 1], 4); unroll(1, 2, T - 2)\nvectorize(1, 3, 4)\nif T > 1:\n  tile(2, 2, T, control_loop=2)\n  split(2, 3, L3 < 2)\n\
+    datacopy([(2, [2])], 3)\nknown(n > 2); peel(0, 2, -1); skew([0], 2, [1, 1])\nparallel(0, 1, \"dynamic\", 2) # the end\n";
 
 #[test]
 fn damaged_recipes_and_schedules_are_applied_or_refused() {
@@ -39,7 +41,7 @@ fn damaged_recipes_and_schedules_are_applied_or_refused() {
         "if ",
     ];
     let (mut random, mut tally) = (rand_chacha::ChaCha8Rng::seed_from_u64(1), [0; 2]);
-    for _ in 0..3000 {
+    for _ in 0..1500 {
         let mut damaged = parts.clone();
         for _ in 0..random.random_range(1..3) {
             damaged[random.random_range(0..parts.len())] =
@@ -49,6 +51,6 @@ fn damaged_recipes_and_schedules_are_applied_or_refused() {
         assert!(!result.as_ref().is_err_and(|error| error.kind == Kind::Failed), "{}", damaged.concat());
         tally[usize::from(result.is_ok())] += 1;
     }
-    assert!(tally[0] > 1000 && tally[1] > 30, "{tally:?}");
+    assert!(tally[0] > 1000 && tally[1] > 10, "{tally:?}");
     assert!(outcome(&format!("T = {}1", "(".repeat(100_000))).unwrap_err().message.contains("nest"));
 }

@@ -91,6 +91,8 @@ pub struct Parameter {
     pub name: String,
     pub value: Value,
     pub ty: Scalar,
+    /// Its value in this build, if it is a macro or seems never to change.
+    pub likely: Option<i64>,
 }
 
 #[derive(Clone, Debug)]

@@ -94,6 +94,8 @@ struct Writer {
     arrays: Vec<usize>,
     /// How often an unusual form is chosen.
     oddness: f64,
+    /// Whether all bounds are numbers, so that the region may have no parameter.
+    fixed: bool,
     statements: usize,
     names: usize,
 }
@@ -103,8 +105,16 @@ pub fn kernel(seed: u64) -> String {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let arrays = (0..random.random_range(2..=4)).map(|_| random.random_range(0..11)).collect();
     let oddness = *[0.0, 0.1, 0.3].choose(&mut random).unwrap();
-    let mut writer =
-        Writer { random, counters: Vec::new(), scalars: vec!["s".into()], arrays, oddness, statements: 0, names: 0 };
+    let mut writer = Writer {
+        random,
+        counters: Vec::new(),
+        scalars: vec!["s".into()],
+        arrays,
+        oddness,
+        fixed: seed % 7 == 3,
+        statements: 0,
+        names: 0,
+    };
     let mut region = writer.for_loop();
     if writer.statements < 3 && writer.random.random() {
         region += &writer.for_loop();
@@ -131,7 +141,9 @@ impl Writer {
     }
 
     fn size(&mut self) -> String {
-        if self.odd() {
+        if self.fixed {
+            self.pick(&["5", "8"])
+        } else if self.odd() {
             self.pick(&["sizes->count", "n - LAG", "n / 2", "n * (int)m / 9", "4"])
         } else {
             self.pick(&["n", "n", "(int)m"])

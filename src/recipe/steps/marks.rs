@@ -2,11 +2,21 @@
 
 use super::{Arguments, COPY_LIMIT, Plan, array};
 use crate::diagnostic::{Error, Result};
-use crate::poly::Var;
+use crate::poly::{Polyhedron, Quasi, Var};
 use crate::schedule::expand;
 
 pub fn unroll(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
     let ((piece, depth), copies) = (arguments.site(plan)?, arguments.number("copies", 0..=COPY_LIMIT)?);
+    if copies == 0 && plan.editor().most_iterations(piece, depth)?.is_none() {
+        // A macro's present value becomes a fact, which the guard tests after a rebuild.
+        let scop = plan.region.scop();
+        let bounds = scop[plan.schedule[piece].statement].domain.iter().flat_map(Polyhedron::vars);
+        let likely = |var| {
+            if let Var::Parameter(at) = var { Some(Quasi::from(var) - scop.parameters[at].likely?) } else { None }
+        };
+        let facts = bounds.filter_map(likely).fold(Polyhedron::default(), Polyhedron::with_equality);
+        super::model::assume(plan, &facts)?;
+    }
     let mut editor = plan.editor();
     if copies != 1 {
         editor.remove_stride(piece, depth)?;

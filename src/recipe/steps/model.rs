@@ -3,6 +3,7 @@
 use super::super::region::Waiver;
 use super::{Arguments, Plan, array};
 use crate::diagnostic::{Error, Result};
+use crate::poly::Polyhedron;
 use crate::schedule::{self, Schedule};
 use crate::scop::Scop;
 
@@ -38,8 +39,12 @@ pub fn expand(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
 
 /// The guard tests the facts, so a false one costs only speed.
 pub fn known(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
-    let (mut scop, facts) = (plan.region.scop().clone(), arguments.condition(plan.region.scop(), "conditions", 0)?);
-    scop.assumptions.sizes = scop.assumptions.sizes.intersect(&facts);
+    assume(plan, &arguments.condition(plan.region.scop(), "conditions", 0)?)
+}
+
+pub fn assume(plan: &mut Plan, facts: &Polyhedron) -> Result<()> {
+    let mut scop = plan.region.scop().clone();
+    scop.assumptions.sizes = scop.assumptions.sizes.intersect(facts);
     if crate::isl::is_empty(&scop.assumptions.sizes)? {
         return Err(Error::refused("these facts contradict each other, or leave a loop with no iteration")
             .remedy("state what holds on entry to the region"));

@@ -93,7 +93,10 @@ pub fn draft(
     }
     let plan = Plan { schedule, ..skeleton.region.unchanged() };
     let mut draft = Draft { hardware, is_usable, plan, text, defaults: String::new(), heading: String::new() };
-    let innermost: Vec<_> = (0..genes.len()).filter(|&at| !skeleton.bands[at].is_outer).collect();
+    let deepest = skeleton.bands.iter().map(Band::depth).max();
+    let innermost: Vec<_> = (0..genes.len())
+        .filter(|&at| !skeleton.bands[at].is_outer && Some(skeleton.bands[at].depth()) == deepest)
+        .collect();
     for &index in &innermost {
         let band = &skeleton.bands[index];
         let Some((id, _)) = band.hottest() else { continue };
@@ -114,13 +117,21 @@ pub fn draft(
 }
 
 impl Draft<'_> {
-    /// Adds a step, with its new parameters as name, default and range, if it can be applied.
+    /// Adds a step, with its new parameters as name, default and range, if it can be applied. One with
+    /// no range is a constant.
     fn add(&mut self, parameters: &[(String, i64, &str)], switch: Option<&str>, step: String) -> bool {
         let new = || parameters.iter().filter(|own| !self.defaults.contains(&format!("\n{} =", own.0)));
         let defaults = self.defaults.clone()
             + &new().map(|(name, default, _)| format!("\n{name} = {default}")).collect::<String>();
-        let declarations: String =
-            new().map(|(name, default, range)| format!("{name} = param({default}, {range})\n")).collect();
+        let declarations: String = new()
+            .map(|(name, default, range)| {
+                if range.is_empty() {
+                    format!("{name} = {default}\n")
+                } else {
+                    format!("{name} = param({default}, {range})\n")
+                }
+            })
+            .collect();
         // A step that is off by default must still be able to run.
         let Some(plan) = self.plan.then(&format!("{defaults}\n{step}")).ok().filter(self.is_usable) else {
             return false;
@@ -147,7 +158,7 @@ impl Draft<'_> {
                 .is_ok_and(|plan| plan.check().is_ok())
         };
         if let Some(level) = site.levels.iter().copied().find(is_parallel) {
-            let (block, range) = (format!("BLOCK{tag}"), if self.hardware.threads > 1 { "0, 1024" } else { "[0]" });
+            let (block, range) = (format!("BLOCK{tag}"), if self.hardware.threads > 1 { "0, 1024" } else { "" });
             let parameter = [(block.clone(), if self.hardware.threads > 1 { 96 } else { 0 }, range)];
             if self.add(&parameter, None, format!("tile({piece}, {level}, {block}, {})", site.inside)) {
                 self.add(&[], Some(&block), format!("parallel({piece}, {}, \"dynamic\")", site.inside));
