@@ -117,11 +117,11 @@ impl Editor<'_> {
             ))
             .remedy(format!("give it a level from 1 to {}", depth + 1)));
         }
-        self.align(&pieces, depth + 1)?;
-        let mut tile = Quasi::default();
+        let tiled: Vec<_> = pieces.iter().copied().filter(|&id| self.schedule[id].depth() > depth).collect();
+self.align(&pieces, depth + 1)?; let mut tile = Quasi::default();
         if size > 0 {
             let mut origin =
-                (self.bound(&pieces, (control, depth), false, None)? - offset).floor(multiple) * multiple + offset;
+                (self.bound(&tiled, (control, depth), false, None)? - offset).floor(multiple) * multiple + offset;
             if !counted && origin.part(|_, _| true).divided(size).is_some() {
                 origin = origin.constant.rem_euclid(size).into();
             }
