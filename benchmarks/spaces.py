@@ -17,6 +17,13 @@ PAPER = {
 }
 FIELDS = ["statements", "dependences", "dimensions", "all", "legal", "iterators"]
 DRAWS = 300_000
+SMALL_SPACES = [
+    ("locality", "-1,1,-1,1,-1,1"),
+    ("matmult", "-1,1,-1,1,-1,1"),
+    ("lu", "-1,1,0,0,-1,1"),
+    ("chain", "-1,1,0,0,-1,1"),
+    ("diffuse", "-1,1,0,0,0,1"),
+]
 
 
 def distance_from_uniform(points: Sequence[object], size: int) -> float:
@@ -32,7 +39,7 @@ def main() -> None:
         region = polyseek_json("space", KERNELS / f"{kernel}.c")["regions"][0]
         sizes.append([kernel, "polyseek", *(region[field] for field in FIELDS), all(region["exact"].values())])
         sizes.append([kernel, "paper", *paper, ""])
-    for kernel, bounds in [("locality", "-1,1,-1,1,-1,1"), ("matmult", "-1,1,-1,1,-1,1"), ("lmsfir", "0,1,0,0,0,1"), ("edge", "0,1,0,0,0,1")]:
+    for kernel, bounds in SMALL_SPACES:
         options = [f"--bounds={bounds}", "--points", DRAWS]
         region = polyseek_json("space", KERNELS / f"{kernel}.c", *options)["regions"][0]
         size = int(region["legal"])

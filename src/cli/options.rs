@@ -158,6 +158,9 @@ pub struct Recipe {
 #[derive(Args)]
 #[command(mut_arg("file", |file| file.required(false).required_unless_present("recipe")))]
 pub struct Tune {
+    /// Let floating-point sums and products change their order, and so their rounding
+    #[arg(long)]
+    pub reassociate: bool,
     /// Search the parameters of this recipe, and nothing else
     #[arg(long, value_name = "FILE")]
     pub recipe: Option<PathBuf>,

@@ -62,6 +62,7 @@ pub fn explore(options: &options::Explore, streams: &mut Streams) -> Result<()> 
         name: "explore",
         tasks: vec![Task { index, sizes: Vec::new() }],
         threads: 1,
+        reassociate: false,
         limits,
         total: size.into_iter().chain(limits.candidates.map(|most| most as u64)).min(),
         coefficients: search::coefficient_columns(&space),
@@ -98,10 +99,11 @@ fn tuning_job<'a>(
             .flat_map(|index| sizes.iter().map(move |sizes| Task { index, sizes: sizes.clone() }))
             .collect(),
         threads: options.threads,
+        reassociate: options.reassociate,
         limits: measuring.limits(start, budget, true),
         total: measuring.max_candidates.map(u64::from),
         coefficients: Vec::new(),
-        settings: json!({"strategy": "tune", "specialize": sizes.iter().filter(|sizes| !sizes.is_empty()).collect::<Vec<_>>()}),
+        settings: json!({"strategy": "tune", "reassociate": options.reassociate, "specialize": sizes.iter().filter(|sizes| !sizes.is_empty()).collect::<Vec<_>>()}),
         search,
         restate: &|_| None,
     })
@@ -112,8 +114,12 @@ pub fn tune(options: &options::Tune, streams: &mut Streams) -> Result<()> {
     let Some(path) = &options.recipe else {
         let loaded = options.input.load(streams)?;
         let search = |driver: &mut Driver, _, machine: &Machine| {
-            let tuning =
-                Tuning::new(&driver.region, hardware(machine, options.threads), Some(&driver.bench.parameters));
+            let tuning = Tuning::new(
+                &driver.region,
+                hardware(machine, options.threads),
+                Some(&driver.bench.parameters),
+                options.reassociate,
+            );
             tuning.map_or_else(Stop::Failed, |tuning| search::tune(driver, &tuning, measuring.seed))
         };
         return session::run(&loaded, measuring, tuning_job(options, &loaded, start, &search, streams)?, streams);

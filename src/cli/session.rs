@@ -32,6 +32,8 @@ pub struct Job<'a> {
     pub name: &'static str,
     pub tasks: Vec<Task>,
     pub threads: u16,
+    /// Whether results may differ by the rounding of reordered sums.
+    pub reassociate: bool,
     pub limits: Limits,
     /// The number of rows expected.
     pub total: Option<u64>,
@@ -51,7 +53,7 @@ impl Measuring {
     }
 
     /// A named event must be countable. The usual ones are counted if they can be.
-    fn setup(&self, loaded: &Loaded, threads: u16, streams: &mut Streams) -> Result<Setup> {
+    fn setup(&self, loaded: &Loaded, job: &Job, streams: &mut Streams) -> Result<Setup> {
         let mut events = self.counters.clone();
         events.extend(self.metric.0.filter(|event| !self.counters.contains(event)));
         events.iter().try_for_each(|event| event.probe())?;
@@ -69,7 +71,8 @@ impl Measuring {
             arguments: self.arguments.clone(),
             values: self.values.iter().cloned().collect(),
             entry: self.entry,
-            threads: threads.into(),
+            threads: job.threads.into(),
+            reassociate: job.reassociate,
             events,
             metric: self.metric.0,
         })
@@ -142,7 +145,7 @@ struct Searched {
 }
 
 pub fn run(loaded: &Loaded, measuring: &Measuring, job: Job, streams: &mut Streams) -> Result<()> {
-    let (setup, machine) = (measuring.setup(loaded, job.threads, streams)?, Machine::read(&loaded.compiler));
+    let (setup, machine) = (measuring.setup(loaded, &job, streams)?, Machine::read(&loaded.compiler));
     let path = folder_path(&loaded.program.source.path, measuring, job.name)?;
     let (identity, interactive) = (identity(loaded, measuring, &setup, &job, &machine)?, streams.interactive);
     if interactive {

@@ -7,7 +7,7 @@ use crate::diagnostic::{Error, Result};
 use crate::isl::{Ast, Set};
 use crate::poly::{Op, Polyhedron, Quasi, Var, gcd};
 use crate::schedule::{Copy, Legal, PieceId};
-use crate::scop::{Array, ArrayId, Body, Expr, Home, Kind, Reference, Step, Subscript};
+use crate::scop::{Array, ArrayId, Body, Expr, Home, Kind, Reference, Scop, Step, Subscript};
 
 /// A larger buffer goes on the heap.
 const STACK_BYTES: i64 = 256 << 10;
@@ -24,6 +24,8 @@ pub struct Buffer {
     pub origins: Vec<(Var, Quasi)>,
     /// The loops over the elements to copy in, and over those to copy back.
     loops: [Vec<Ast>; 2],
+    /// What the buffer holds in place of the plain element, as `alpha * A[i][k]`.
+    formula: Option<Expr>,
 }
 
 /// The elements, as `Var::Temporary`, that the accesses passing `select` touch at each outer time.
@@ -43,6 +45,22 @@ fn footprint(legal: &Legal, pieces: &[PieceId], depth: usize, select: &dyn Fn(Pi
         }
     }
     Some(Set::of(&parts).without(|var| matches!(var, Var::Counter(_))))
+}
+
+/// The largest expression that combines a sole read with nothing but constants of the region.
+fn formula(scop: &Scop, copy: &Copy) -> Option<Expr> {
+    let (&[(statement, access)], mut found) = (&copy.accesses[..], None) else { return None };
+    scop[statement].body.each(&mut |whole| {
+        let (mut reads, mut steady) = (false, !whole.ty.is_integer() && !whole.operands.is_empty());
+        whole.each(&mut |expr| match &expr.kind {
+            Kind::Reference(own) if own.access == access => reads = true,
+            Kind::Reference(own) => steady &= scop[own.array].path.is_empty() && !scop.is_written(own.array),
+            Kind::Infix("+" | "-" | "*" | "/") | Kind::Prefix("-") => steady &= expr.ty == scop[copy.array].element,
+            other => steady &= matches!(other, Kind::Text(_)),
+        });
+        found = found.take().or((reads && steady).then(|| whole.clone()));
+    });
+    found.filter(|_| scop.entangled.is_empty())
 }
 
 impl Buffer {
@@ -111,7 +129,11 @@ impl Buffer {
         let mut extents: Vec<_> = copy.order.iter().map(|&at| extents[at].clone()).collect();
         extents.last_mut().into_iter().for_each(|row| *row = padded(row, copy.padding));
         let threaded = legal.schedule()[pieces[0]].levels[..depth].iter().any(|level| level.marks.parallel.is_some());
-        let array = storage(source, names.fresh(&format!("{}_copy", source.name)), extents);
+        let formula = formula(scop, copy);
+        let home =
+            formula.as_ref().map(|value| Home::Inside { specifiers: scop.spelled_type(value), suffix: String::new() });
+        let model = Array { home: home.unwrap_or(source.home.clone()), ..source.clone() };
+        let array = storage(&model, names.fresh(&format!("{}_copy", source.name)), extents);
         if threaded && matches!(array.home, Home::Heap { .. }) {
             return Err(refuse("each thread's buffer would be too large").remedy("tile the loops inside it"));
         }
@@ -130,6 +152,7 @@ impl Buffer {
             times,
             origins,
             loops,
+            formula,
         })
     }
 
@@ -144,6 +167,15 @@ impl Buffer {
 
     /// Points the copied accesses of a statement's body at the buffer.
     pub fn redirect(&self, statement: crate::scop::StatementId, body: &mut Body) {
+        if let Some(formula) = self.formula.as_ref().filter(|_| self.copy.accesses[0].0 == statement) {
+            let mut read = None;
+            formula.each_reference(&mut |own| read = read.or((own.array == self.copy.array).then_some(own)));
+            body.change(&mut |expr| {
+                if let Some(read) = read.filter(|_| expr == formula) {
+                    *expr = Expr::new(Kind::Reference(read.clone()), Vec::new(), expr.ty);
+                }
+            });
+        }
         body.change(&mut |expr| {
             if let Kind::Reference(reference) = &mut expr.kind
                 && reference.array == self.copy.array
@@ -171,8 +203,16 @@ impl Buffer {
                 access: 0,
             };
             let ty = arrays[self.id.0].element;
-            let sides = if back { [own, buffered] } else { [buffered, own] }
+            let mut sides = if back { [own, buffered] } else { [buffered, own] }
                 .map(|side| Expr::new(Kind::Reference(side), Vec::new(), ty));
+            if let Some(mut value) = self.formula.clone() {
+                value.change(&mut |expr| {
+                    if matches!(&expr.kind, Kind::Reference(own) if own.array == self.copy.array) {
+                        *expr = sides[1].clone()
+                    }
+                });
+                sides[1] = value;
+            }
             Code::run(Body::Expr(Expr::new(Kind::Infix("="), sides.into(), ty)))
         }));
         code

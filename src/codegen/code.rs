@@ -65,6 +65,39 @@ impl Code {
         Code::Run { body, lanes: None, certain: false }
     }
 
+    /// The code with `change` applied to every index expression.
+    pub fn map(list: &[Code], change: &impl Fn(&Quasi) -> Quasi) -> Vec<Code> {
+        let expr = |expr: &Expr| {
+            let mut expr = expr.clone();
+            expr.change(&mut |inner| inner.indices_mut().into_iter().for_each(|index| *index = change(index)));
+            expr
+        };
+        let one = |code: &Code| match code {
+            Code::For(own) => Code::For(For {
+                lower: change(&own.lower),
+                upper: change(&own.upper),
+                body: Code::map(&own.body, change),
+                ..own.clone()
+            }),
+            Code::If(test, then, otherwise) => {
+                Code::If(change(test), Code::map(then, change), Code::map(otherwise, change))
+            }
+            Code::Let(values, body) => Code::Let(
+                values.iter().map(|(var, hint, value)| (*var, hint.clone(), change(value))).collect(),
+                Code::map(body, change),
+            ),
+            Code::Set(var, value) => Code::Set(*var, change(value)),
+            Code::Run { body, lanes, certain } => {
+                Code::Run { body: body.map_indices(change), lanes: *lanes, certain: *certain }
+            }
+            Code::Declare { register, value, lanes } => {
+                Code::Declare { register: register.clone(), value: expr(value), lanes: *lanes }
+            }
+            Code::Line(_) => code.clone(),
+        };
+        list.iter().map(one).collect()
+    }
+
     /// The number of statements.
     pub fn size(list: &[Code]) -> usize {
         let size = |code: &Code| match code {

@@ -12,12 +12,13 @@ use super::code::{Code, Directive, For, Lanes};
 use super::names::Names;
 use super::promote::promote;
 use super::scan::instance;
+use super::sums::Partial;
 use super::{pointers, vector};
 use crate::diagnostic::{Error, Result};
 use crate::isl::Ast;
 use crate::poly::{Atom, Op, Quasi, Var};
 use crate::schedule::{Carried, Legal, Marks, PieceId};
-use crate::scop::{Array, Body};
+use crate::scop::{Array, Body, Update};
 
 /// The most statements that a region's code may have, which bounds its compile time.
 const SIZE_LIMIT: usize = 6000;
@@ -95,6 +96,8 @@ pub struct Jammer<'a, 'n> {
     pub buffers: &'a [Buffer],
     pub names: &'a mut Names<'n>,
     pub size: usize,
+    /// The partial sums of the vector loop being made, and its pieces, if it is innermost.
+    pub sums: Option<(Vec<Partial>, Vec<PieceId>)>,
 }
 
 fn sets(list: &[Ast], found: &mut BTreeSet<usize>) {
@@ -268,7 +271,11 @@ impl Jammer<'_, '_> {
         let widths = if context.plain || transfers || *step != 1 {
             vec![(1, 1)]
         } else {
-            widths(marks.unroll, if has_vector { 1 } else { marks.lanes })
+            widths(
+                marks.unroll,
+                if has_vector { 1 } else { marks.lanes },
+                (range.1.clone() - &range.0).as_constant().map(|span| span + 1),
+            )
         };
         let hint = self.hint(&pieces, depth);
         let (mut values, mut code, (mut lower, mut upper)) = (Vec::new(), Vec::new(), range);
@@ -305,7 +312,10 @@ impl Jammer<'_, '_> {
                 ));
                 (lower, end) = (rest.into(), Quasi::from(rest) - 1);
             }
+            self.sums = (lanes > 1 && !has_loop(body) && body.iter().all(|ast| matches!(ast, Ast::Visit { .. })))
+                .then(|| (Vec::new(), pieces.clone()));
             let mut body_code = self.list(body, &inner)?;
+            let sums = self.sums.take().unwrap_or_default().0;
             let mut directive = Directive::None;
             if let Some(clauses) = marks.parallel.as_ref().filter(|_| context.groups.is_empty()) {
                 directive = Directive::Parallel(clauses.clone());
@@ -327,11 +337,19 @@ impl Jammer<'_, '_> {
                 directive,
                 body: body_code,
             };
-            let own = if inner.registers {
+            let runs = found.lower.at_most(&found.upper);
+            let mut own = if inner.registers {
                 promote(found, self.legal.scop(), self.arrays, self.names)
             } else {
                 vec![Code::For(found)]
             };
+            if !sums.is_empty() {
+                own = vec![Code::If(
+                    runs,
+                    sums.iter().map(Partial::declare).chain(own).chain(sums.iter().map(Partial::finish)).collect(),
+                    Vec::new(),
+                )];
+            }
             code.extend(if inner.pointers { pointers::reduce(own, self.arrays, &self.names.prefix) } else { own });
         }
         Ok(if values.is_empty() { code } else { vec![Code::Let(values, code)] })
@@ -360,6 +378,9 @@ impl Jammer<'_, '_> {
             .for_each(|buffer| buffer.redirect(id, &mut body));
         let group = context.groups.iter().find(|group| group.lanes > 1);
         let lanes = group.map(|group| Lanes { var: group.var, count: group.lanes });
+        if let Some(code) = lanes.and_then(|lanes| self.partial_sums(piece, &body, point, lanes, context)) {
+            return Ok(code);
+        }
         if let Some(group) = group {
             let in_step =
                 |carried: &Carried| carried.beyond_anti || (carried.in_step && !matches!(body, Body::Expr(_)));
@@ -387,6 +408,51 @@ impl Jammer<'_, '_> {
         Ok(code)
     }
 
+    /// The copies of a sum whose element stays the same along the lanes, if nothing reads it meanwhile.
+    fn partial_sums(
+        &mut self,
+        piece: PieceId,
+        body: &Body,
+        point: &[Quasi],
+        lanes: Lanes,
+        context: &Context,
+    ) -> Option<Vec<Code>> {
+        let (legal, (sums, pieces)) = (self.legal, self.sums.as_mut()?);
+        let statement = |piece: PieceId| &legal.scop()[legal.schedule()[piece].statement];
+        let target =
+            statement(piece).accesses.iter().find(|access| access.writes && access.update == Some(Update::Sum))?;
+        let is_ordered =
+            |group: &Group| legal.carried(group.depth, piece, piece).is_some_and(|carried| carried.ordered);
+        let shares = |&other: &PieceId| {
+            other != piece && statement(other).accesses.iter().any(|access| access.array == target.array)
+        };
+        let Body::Expr(whole) = instance(body, point) else { return None };
+        if context.groups.iter().any(is_ordered)
+            || pieces.iter().any(shares)
+            || vector::varies(&whole.operands[0], lanes.var)
+        {
+            return None;
+        }
+        let (mut code, mut own) = (Vec::new(), Vec::new());
+        for single in copies(context, false) {
+            let mut body = instance(body, &point.iter().map(|value| single.map(value)).collect::<Vec<_>>());
+            own.push(Partial::take(
+                statement(piece),
+                &mut body,
+                format!("{}sum{}", self.names.prefix, sums.len() + own.len()),
+                lanes,
+            )?);
+            code.push(Some(body).filter(|body| vector::is_possible(body, lanes.var)).map(|body| Code::Run {
+                body,
+                lanes: Some(lanes),
+                certain: false,
+            })?);
+        }
+        sums.extend(own);
+        self.size += code.len();
+        Some(code)
+    }
+
     /// A name for a loop: that of the counter it runs over, doubled for a loop over tiles.
     fn hint(&self, pieces: &[PieceId], depth: usize) -> String {
         let name = |&piece: &PieceId| {
@@ -408,11 +474,18 @@ impl Jammer<'_, '_> {
     }
 }
 
-/// The numbers of copies and of lanes of each form of a loop, the widest first.
-fn widths(unroll: i64, lanes: i64) -> Vec<(i64, i64)> {
+/// The numbers of copies and of lanes of each form of a loop, the widest first. A known number of
+/// iterations gets forms that fit its remainder.
+fn widths(unroll: i64, lanes: i64, iterations: Option<i64>) -> Vec<(i64, i64)> {
     let mut widths = vec![(unroll, lanes)];
-    widths.extend((lanes == 1 && unroll >= 6).then_some((2, 1)));
-    widths.extend([(1, lanes), (1, if lanes >= 8 { lanes / 2 } else { 1 }), (1, 1)]);
+    if let Some(count) = iterations.filter(|&count| count > 0) {
+        widths.push(((count % (unroll * lanes) / lanes).max(1), lanes));
+        widths.extend((1..lanes.ilog2()).map(|halvings| (1, lanes >> halvings)));
+    } else {
+        widths.extend((lanes == 1 && unroll >= 6).then_some((2, 1)));
+        widths.extend([(1, lanes), (1, if lanes >= 8 { lanes / 2 } else { 1 })]);
+    }
+    widths.push((1, 1));
     widths.dedup();
     widths
 }

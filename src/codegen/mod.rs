@@ -16,6 +16,7 @@ mod print;
 mod promote;
 mod region;
 mod scan;
+mod sums;
 mod vector;
 
 pub use inputs::fill_inputs;

@@ -8,6 +8,8 @@ use super::vector::VectorWriter;
 use crate::poly::{Quasi, Var};
 use crate::scop::{Array, Body, Expr, Fact, Home, Kind, Scalar};
 
+const SHORT_SPAN: i64 = 16;
+
 pub struct Printer<'a> {
     pub arrays: Vec<Array>,
     pub names: Names<'a>,
@@ -157,6 +159,12 @@ impl<'a> Printer<'a> {
     }
 
     fn for_loop(&mut self, found: &For) {
+        // Compilers unroll a short loop only if they can count it, which is surest from 0.
+        let span = (found.upper.clone() - &found.lower).as_constant().filter(|span| (0..SHORT_SPAN).contains(span));
+        if let Some(span) = span.filter(|_| found.lower.as_constant().is_none()) {
+            let body = Code::map(&found.body, &|index| index.replace(found.var, &(found.lower.clone() + found.var)));
+            return self.for_loop(&For { lower: 0.into(), upper: span.into(), body, ..found.clone() });
+        }
         let (lower, upper) = (self.names.show(&found.lower), self.names.show(&found.upper));
         let name = self.names.bind(found.var, &found.hint, self.may_hide);
         let step = if found.step == 1 { format!("{name}++") } else { format!("{name} += {}", found.step) };

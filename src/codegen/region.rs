@@ -193,8 +193,9 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
     let mut buffers = Vec::new();
     plan_buffers(legal, &legal.schedule().in_order(), 0, &mut printer, &mut buffers)?;
     let loops = scan(&leaves(legal, &buffers)?, &known, Var::Time)?;
-    let code = Jammer { legal, arrays: &printer.arrays, buffers: &buffers, names: &mut printer.names, size: 0 }
-        .lower(&loops)?;
+    let code =
+        Jammer { legal, arrays: &printer.arrays, buffers: &buffers, names: &mut printer.names, size: 0, sums: None }
+            .lower(&loops)?;
     let last = epilogue(scop, &known, &mut printer.names)?;
 
     // The loops are printed first, since the guard has to check the types that they rely on.

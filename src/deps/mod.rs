@@ -158,6 +158,14 @@ impl Dependences {
         Dependences { list, edges }
     }
 
+    /// Whether the edge's instances only accumulate, so that either may run first.
+    pub fn commutes(&self, scop: &Scop, edge: &Edge) -> bool {
+        edge.members.iter().map(|&member| &self.list[member]).all(|one| {
+            let update = scop[one.source].accesses[one.accesses.0].update;
+            update.is_some() && update == scop[one.target].accesses[one.accesses.1].update
+        })
+    }
+
     /// One of the dependences that an edge stands for.
     pub fn example(&self, edge: &Edge) -> &Dependence {
         &self.list[edge.members[0]]

@@ -157,6 +157,7 @@ impl Walker<'_, '_> {
                 writes: touch.writes,
                 certain: touch.certain,
                 cases,
+                update: None,
             });
             let spell = |number: &Option<Number>| match number {
                 Some(Number::Plain(value)) => Ok(value.clone()),

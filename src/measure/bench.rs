@@ -305,7 +305,11 @@ impl<'a> Bench<'a> {
     fn try_measure(&mut self, candidate: &Candidate, effort: &Effort, verify: bool) -> Tried<Timing> {
         let mut counters = Counters::open(&self.setup.events, heard!(self.host.load(&candidate.compiled)));
         let first = heard!(self.run(&mut counters, effort.cut_off));
-        let verdict = if verify { heard!(self.host.ask("check 0 0", FOREVER)) } else { ("ok".into(), String::new()) };
+        let verdict = if verify {
+            heard!(self.host.ask(if self.setup.reassociate { "check 0 2" } else { "check 0 1" }, FOREVER))
+        } else {
+            ("ok".into(), String::new())
+        };
         let timing = heard!(self.repeat(&mut counters, first, effort));
         if verdict.0 != "ok" && !heard!(self.is_exact(candidate, effort)) {
             return Ok(Err(Outcome::Wrong(verdict.1)));
@@ -325,7 +329,7 @@ impl<'a> Bench<'a> {
             self.has_exact = true;
         }
         heard!(self.run_exactly(candidate, 4.0 * effort.cut_off));
-        Ok(Ok(heard!(self.host.ask("check 1 1", FOREVER)).0 == "ok"))
+        Ok(Ok(heard!(self.host.ask("check 1 0", FOREVER)).0 == "ok"))
     }
 
     fn run_exactly(&mut self, candidate: &Candidate, cut_off: f64) -> Tried<()> {

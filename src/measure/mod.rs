@@ -34,6 +34,8 @@ pub struct Setup {
     /// Which entry to the region is captured, from 1.
     pub entry: u64,
     pub threads: usize,
+    /// Whether results may differ by the rounding of reordered sums.
+    pub reassociate: bool,
     pub events: Vec<Event>,
     /// The event that is minimised, in place of time. It is among `events`.
     pub metric: Option<Event>,

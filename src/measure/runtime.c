@@ -7,7 +7,7 @@
      child:   trace | reset | keep SLOT -> ok
               run                       -> time NANOSECONDS FELL_BACK
               burst                     -> time NANOSECONDS 0, a mean over many runs
-              check SLOT EXACT          -> ok, or differs WHY
+              check SLOT SLACK          -> ok, or differs WHY
               values                    -> values N...
               quit */
 #define _GNU_SOURCE
@@ -115,15 +115,18 @@ static long double number(const char *at, long kind) {
   return kind == FLOAT ? value.f : kind == DOUBLE ? value.d : value.l;
 }
 
+/* For double and for float: none, for fused operations, and for reordered sums. */
+static const double tolerances[2][3] = {{0, 1e-12, 1e-8}, {0, 1e-5, 1e-3}};
+
 static long double magnitude(long double value) { return value < 0 ? -value : value; }
 
-/* Integers must be equal. A NaN matches only a NaN. Other numbers must be equal if `exact`, and
+/* Integers must be equal. A NaN matches only a NaN. Other numbers must be equal if `slack` is 0, and
    otherwise within a tolerance relative to the larger of the number and its neighbours' mean size. */
-static int agrees(struct run run, const char *wanted, int exact) {
+static int agrees(struct run run, const char *wanted, int slack) {
   if (run.kind == IGNORED || !memcmp(run.start, wanted, run.size)) return 1;
   if (run.kind == BYTES) return reply("differs an integer differs\n"), 0;
   size_t step = run.kind == FLOAT ? sizeof(float) : run.kind == DOUBLE ? sizeof(double) : sizeof(long double);
-  long double tolerance = exact ? 0 : run.kind == FLOAT ? 1e-5 : 1e-12, mean = 0;
+  long double tolerance = tolerances[run.kind == FLOAT][slack], mean = 0;
   for (size_t at = 0; at < run.size; at += step) {
     long double want = magnitude(number(wanted + at, run.kind));
     mean += __builtin_isfinite(want) ? want * step / run.size : 0;
@@ -138,9 +141,9 @@ static int agrees(struct run run, const char *wanted, int exact) {
   return 1;
 }
 
-static void check(const char *wanted, int exact) {
+static void check(const char *wanted, int slack) {
   for (size_t at = 0; at < runs->count; wanted += runs->at[at++].size)
-    if (!agrees(runs->at[at], wanted, exact)) return;
+    if (!agrees(runs->at[at], wanted, slack)) return;
   reply("ok\n");
 }
 
@@ -168,7 +171,7 @@ static void child(const char *path, const char *symbol, void **variables, long *
   reply("child %d\n", (int)getpid());
   for (char line[64];;) {
     long report[128] = {0};
-    int slot, exact;
+    int slot, slack;
     request(line, sizeof line);
     if (!strcmp(line, "run")) {
       long long start = now();
@@ -184,7 +187,7 @@ static void child(const char *path, const char *symbol, void **variables, long *
     else if (!strcmp(line, "burst")) reply("time %.0f 0\n", burst(function, variables, lengths, report));
         else if (!strcmp(line, "reset")) copy_runs(pristine, 0), reply("ok\n");
     else if (sscanf(line, "keep %d", &slot) == 1) copy_runs(expected[slot], 1), reply("ok\n");
-    else if (sscanf(line, "check %d %d", &slot, &exact) == 2) check(expected[slot], exact);
+    else if (sscanf(line, "check %d %d", &slot, &slack) == 2) check(expected[slot], slack);
     else _exit(0);
   }
 }

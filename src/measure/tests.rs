@@ -21,6 +21,7 @@ fn outcomes(events: &[Event], endings: &[&str]) -> Vec<Outcome> {
         values,
         entry: 1,
         threads: 1,
+        reassociate: false,
         events: events.to_vec(),
         metric: None,
     };

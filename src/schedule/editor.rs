@@ -152,7 +152,7 @@ impl Editor<'_> {
 
     /// The dependences among `pieces` that their first `depth` loops do not carry.
     pub(super) fn links(&self, pieces: &[PieceId], depth: usize) -> Result<Links> {
-        let all = Links::between(self.schedule, self.dependences, pieces)?;
+        let all = Links::between(self.scop, self.schedule, self.dependences, pieces)?;
         (0..depth)
             .try_fold(all, |links, at| links.inside(&|piece| self.schedule.pieces[piece].levels[at].value.clone()))
     }

@@ -19,6 +19,8 @@ pub struct Carried {
     /// Whether some join instances that differ in this loop alone, and whether all of those are anti.
     pub in_step: bool,
     pub beyond_anti: bool,
+    /// Whether some are more than accumulations that may change places.
+    pub ordered: bool,
 }
 
 /// A schedule that respects every dependence of its region.
@@ -78,10 +80,29 @@ impl<'a> Legal<'a> {
             (0..shared).map(|depth| target.levels[depth].value.on_target() - &source.levels[depth].value).collect();
         let broken = |pairs: &Polyhedron, fault: &str| violation(self.scop, dependences, edge, pairs, fault);
         let mut tied = self.schedule.pairs(edge, pair).intersect(&self.scop.assumptions.sizes);
+        let commutes = dependences.commutes(self.scop, edge);
         for (depth, gap) in gaps.iter().enumerate() {
             let (gap, marks) = (tied.reduce(gap), &source.levels[depth].marks);
             let (backward, forward) =
                 (tied.clone().with_inequality(-gap.clone() - 1), tied.clone().with_inequality(gap.clone() - 1));
+            if commutes {
+                for (pairs, key) in [(forward, (depth, pair.0, pair.1)), (backward, (depth, pair.1, pair.0))] {
+                    if isl::is_empty(&pairs)? {
+                        continue;
+                    }
+                    if marks.claims_independence() {
+                        return Err(broken(
+                            &pairs,
+                            &format!("the parallel loop at level {} may run them at once", depth + 1),
+                        ));
+                    }
+                    let in_step = marks.lanes > 1
+                        && !isl::is_empty(&gaps[depth + 1..].iter().cloned().fold(pairs, Polyhedron::with_equality))?;
+                    self.carried.entry(key).or_default().beyond_anti |= in_step;
+                }
+                tied = tied.with_equality(gap);
+                continue;
+            }
             if !isl::is_empty(&backward)? {
                 return Err(broken(
                     &backward,
@@ -96,6 +117,7 @@ impl<'a> Legal<'a> {
                     ));
                 }
                 let carried = self.carried.entry((depth, pair.0, pair.1)).or_default();
+                carried.ordered = true;
                 if marks.window() > 1 {
                     let only_anti = edge.members.iter().all(|&member| dependences.list[member].kind == Kind::Anti);
                     let within = |width: i64| forward.clone().with_inequality(-gap.clone() + (width - 1));
@@ -120,7 +142,7 @@ impl<'a> Legal<'a> {
                 return Ok(());
             }
         }
-        if in_order || isl::is_empty(&tied)? {
+        if in_order || commutes || isl::is_empty(&tied)? {
             Ok(())
         } else {
             Err(broken(&tied, "the schedule does not run the first one first"))

@@ -5,6 +5,7 @@ use crate::deps::Dependences;
 use crate::diagnostic::Result;
 use crate::isl;
 use crate::poly::{Polyhedron, Quasi};
+use crate::scop::Scop;
 
 /// Pairs of instances of two pieces that still have the same time.
 #[derive(Clone)]
@@ -12,6 +13,8 @@ pub struct Link {
     pub source: usize,
     pub target: usize,
     pub tied: Polyhedron,
+    /// Whether either may run first.
+    pub commutes: bool,
 }
 
 #[derive(Clone)]
@@ -27,25 +30,35 @@ impl Link {
 }
 
 impl Links {
-    pub fn of(dependences: &Dependences) -> Links {
+    pub fn of(scop: &Scop, dependences: &Dependences) -> Links {
         Links(
             dependences
                 .edges
                 .iter()
-                .map(|edge| Link { source: edge.source.0, target: edge.target.0, tied: (*edge.polyhedron).clone() })
+                .map(|edge| Link {
+                    source: edge.source.0,
+                    target: edge.target.0,
+                    tied: (*edge.polyhedron).clone(),
+                    commutes: dependences.commutes(scop, edge),
+                })
                 .collect(),
         )
     }
 
     /// Those between `pieces` of a schedule.
-    pub fn between(schedule: &Schedule, dependences: &Dependences, pieces: &[PieceId]) -> Result<Links> {
+    pub fn between(scop: &Scop, schedule: &Schedule, dependences: &Dependences, pieces: &[PieceId]) -> Result<Links> {
         let of = |statement| pieces.iter().filter(move |&&id| schedule[id].statement == statement);
         let mut all = Vec::new();
         for edge in &dependences.edges {
             for (&source, &target) in
                 of(edge.source).flat_map(|source| of(edge.target).map(move |target| (source, target)))
             {
-                all.push(Link { source: source.0, target: target.0, tied: schedule.pairs(edge, (source, target)) });
+                all.push(Link {
+                    source: source.0,
+                    target: target.0,
+                    tied: schedule.pairs(edge, (source, target)),
+                    commutes: dependences.commutes(scop, edge),
+                });
             }
         }
         Links::filtered(all.into_iter())
@@ -74,8 +87,8 @@ impl Links {
         )
     }
 
-    fn any(&self, row: Row, sign: i64) -> Result<bool> {
-        for link in &self.0 {
+    fn any(&self, row: Row, sign: i64, among: fn(&&Link) -> bool) -> Result<bool> {
+        for link in self.0.iter().filter(among) {
             if !isl::is_empty(&link.tied.clone().with_inequality(link.gap(row) * sign - 1))? {
                 return Ok(true);
             }
@@ -85,18 +98,18 @@ impl Links {
 
     /// Whether a loop over `row` would carry some.
     pub fn cross(&self, row: Row) -> Result<bool> {
-        self.any(row, 1)
+        Ok(self.any(row, 1, |_| true)? || self.any(row, -1, |link| link.commutes)?)
     }
 
     /// Whether a loop over `row` would break some.
     pub fn oppose(&self, row: Row) -> Result<bool> {
-        self.any(row, -1)
+        self.any(row, -1, |link| !link.commutes)
     }
 
     /// The parts into which `group` can be distributed, in order.
     pub fn parts(&self, group: &[usize]) -> Vec<Vec<usize>> {
         let at = |piece| group.iter().position(|&member| member == piece);
-        let edges = self.0.iter().filter_map(|link| at(link.source).zip(at(link.target)));
+        let edges = self.0.iter().filter(|link| !link.commutes).filter_map(|link| at(link.source).zip(at(link.target)));
         components(group.len(), edges).into_iter().map(|part| part.into_iter().map(|at| group[at]).collect()).collect()
     }
 }

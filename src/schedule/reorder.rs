@@ -118,7 +118,8 @@ impl Editor<'_> {
             .remedy(format!("give it a level from 1 to {}", depth + 1)));
         }
         let tiled: Vec<_> = pieces.iter().copied().filter(|&id| self.schedule[id].depth() > depth).collect();
-self.align(&pieces, depth + 1)?; let mut tile = Quasi::default();
+        self.align(&pieces, depth + 1)?;
+        let mut tile = Quasi::default();
         if size > 0 {
             let mut origin =
                 (self.bound(&tiled, (control, depth), false, None)? - offset).floor(multiple) * multiple + offset;

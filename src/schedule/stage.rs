@@ -6,10 +6,7 @@
 //! ```
 
 use crate::diagnostic::{Error, Result};
-use crate::poly::Notation;
-use crate::scop::{
-    Access, Array, ArrayId, Body, Case, Expr, Home, Kind, Reference, Scop, Statement, StatementId, Writer,
-};
+use crate::scop::{Access, Array, ArrayId, Body, Case, Expr, Home, Kind, Reference, Scop, Statement, StatementId};
 
 /// The first term of the sum that reads the array.
 fn term(sum: &mut Expr, array: ArrayId) -> Option<&mut Expr> {
@@ -19,17 +16,6 @@ fn term(sum: &mut Expr, array: ArrayId) -> Option<&mut Expr> {
     let mut reads = false;
     sum.each_reference(&mut |reference| reads |= reference.array == array);
     reads.then_some(sum)
-}
-
-/// C for the type of `value`, which follows the source through a rebuild.
-fn spelled_type(scop: &Scop, value: &Expr) -> String {
-    let mut model = value.clone();
-    model.change(&mut |expr| match &expr.kind {
-        Kind::Reference(reference) => expr.kind = Kind::Text(format!("(({})1)", scop[reference.array].element_type())),
-        Kind::Counter(_, spelling) => expr.kind = Kind::Text(format!("(({spelling})1)")),
-        _ => {}
-    });
-    format!("__typeof__({})", Writer { arrays: &scop.arrays, notation: Notation::ISL, casts: false }.expr(&model))
 }
 
 /// The statement with `body`, and with those of `accesses` that the body uses.
@@ -57,7 +43,7 @@ pub fn split_statement(scop: &Scop, id: StatementId, array: ArrayId) -> Result<S
     let part = right.and_then(|right| term(right, array)).ok_or_else(refuse)?;
 
     let (mut result, temporary, ty) = (scop.clone(), ArrayId(scop.arrays.len()), part.ty);
-    let home = Home::Inside { specifiers: spelled_type(scop, part), suffix: String::new() };
+    let home = Home::Inside { specifiers: scop.spelled_type(part), suffix: String::new() };
     let name = scop.unused_name(&format!("{}_part", scop[array].name));
     result.arrays.push(Array {
         name,
@@ -72,7 +58,14 @@ pub fn split_statement(scop: &Scop, id: StatementId, array: ArrayId) -> Result<S
         old.domain.iter().map(|domain| Case { domain: domain.clone(), subscripts: Vec::new() }).collect();
     let mut accesses = old.accesses.clone();
     let [read, write] = [false, true].map(|writes| {
-        accesses.push(Access { array: temporary, reads: !writes, writes, certain: true, cases: cases.clone() });
+        accesses.push(Access {
+            array: temporary,
+            reads: !writes,
+            writes,
+            certain: true,
+            cases: cases.clone(),
+            update: None,
+        });
         Expr::new(
             Kind::Reference(Reference { array: temporary, subscripts: Vec::new(), access: accesses.len() - 1 }),
             Vec::new(),

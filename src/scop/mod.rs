@@ -74,6 +74,16 @@ pub struct Access {
     /// Whether it happens at every point of its cases, whatever the data.
     pub certain: bool,
     pub cases: Vec<Case>,
+    /// Set if it only accumulates into its element, and may change places with others of the same kind.
+    pub update: Option<Update>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    Sum,
+    Product,
+    Least,
+    Greatest,
 }
 
 /// A part of the domain on which an access has one expression.
@@ -228,6 +238,22 @@ impl Scop {
             }
         }
         steady
+    }
+
+    /// C for the type of `value`, which follows the source through a rebuild.
+    pub fn spelled_type(&self, value: &Expr) -> String {
+        let mut model = value.clone();
+        model.change(&mut |expr| match &expr.kind {
+            Kind::Reference(reference) => {
+                expr.kind = Kind::Text(format!("(({})1)", self[reference.array].element_type()))
+            }
+            Kind::Counter(_, spelling) => expr.kind = Kind::Text(format!("(({spelling})1)")),
+            _ => {}
+        });
+        format!(
+            "__typeof__({})",
+            Writer { arrays: &self.arrays, notation: crate::poly::Notation::ISL, casts: false }.expr(&model)
+        )
     }
 
     /// The statement on one line, in the source's names.

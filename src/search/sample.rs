@@ -90,7 +90,7 @@ pub fn sample_tuning(
     count: usize,
     random: &mut impl Rng,
 ) -> Result<Vec<(String, Generated)>> {
-    let tuning = Tuning::new(region, hardware, None)?;
+    let tuning = Tuning::new(region, hardware, None, false)?;
     distinct(region, count, |_| Ok(tuning.draw(random).and_then(|genome| tuning.steps(&genome).ok())))
 }
 

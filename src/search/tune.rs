@@ -1,7 +1,9 @@
-//! The search of the tuning space: the model's seeds, then changes to the best, one at a time.
+//! The search of the tuning space: the model's seeds, then one change at a time to the best, then a
+//! genetic search among the best few.
 
 use std::collections::HashSet;
 
+use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -13,34 +15,67 @@ use crate::space::{Genome, Tuning};
 const POPULATION: usize = 6;
 /// Rounds without a new candidate after which the space counts as used up.
 const PATIENCE: usize = 50;
+/// The seeds that are tried before any change. The others then take one place in each batch.
+const FIRST_SEEDS: usize = 8;
 
 struct Search<'a, 'b, 'c> {
     driver: &'a mut Driver<'b, 'c>,
     tuning: &'a Tuning,
     best: Ranking<Genome>,
     tried: HashSet<Genome>,
+    /// The changes that have been tried on some leader. Few of those that failed help the next one.
+    spent: HashSet<u64>,
 }
 
 impl Search<'_, '_, '_> {
     fn evaluate(&mut self, genomes: Vec<Genome>) -> Result<(), Stop> {
         let tuning = self.tuning;
-        let (genomes, steps): (Vec<_>, Vec<_>) = genomes
-            .into_par_iter()
-            .filter_map(|genome| tuning.steps(&genome).ok().map(|steps| (genome, steps)))
-            .unzip();
+        let with_steps = |genome| tuning.steps(&genome).ok().map(|steps| (genome, steps));
+        let (genomes, steps): (Vec<_>, Vec<_>) = genomes.into_par_iter().filter_map(with_steps).unzip();
         let propose = |steps: String| Proposal { label: label(&steps), steps, coefficients: Vec::new(), order: None };
         let scores = self.driver.evaluate(&steps.into_iter().map(propose).collect::<Vec<_>>())?;
         self.best.add(genomes, scores);
         Ok(())
     }
 
+    /// Up to `count` neighbours of the leader that are new.
+    fn changes(&mut self, count: usize) -> Vec<Genome> {
+        let Some((_, leader)) = self.best.entries.first() else { return Vec::new() };
+        let mut fresh = self.tuning.neighbours(leader);
+        fresh.retain(|genome| !self.tried.contains(genome));
+        fresh.sort_by_cached_key(|genome| self.spent.contains(&leader.change_to(genome)));
+        let chosen: Vec<_> = fresh.into_iter().filter(|genome| self.tried.insert(genome.clone())).take(count).collect();
+        self.spent.extend(chosen.iter().map(|genome| leader.change_to(genome)));
+        chosen
+    }
+
     fn child(&self, seeds: &[Genome], random: &mut impl Rng) -> Option<Genome> {
-        let parent = self.best.pick(0.35, random).or_else(|| seeds.get(random.random_range(0..seeds.len().max(1))))?;
+        let parent = self.best.pick(0.6, random).or_else(|| seeds.choose(random))?;
         Some(match (random.random_range(0..10), self.best.pick(0.8, random)) {
-            (0, Some(other)) => self.tuning.cross(parent, other, random),
-            (1..=3, _) => self.tuning.mutate(&self.tuning.mutate(parent, random), random),
+            (0 | 1, Some(other)) => self.tuning.cross(parent, other, random),
+            (2..=6, _) => self.tuning.mutate(&self.tuning.mutate(parent, random), random),
             _ => self.tuning.mutate(parent, random),
         })
+    }
+
+    fn run(&mut self, random: &mut impl Rng) -> Result<(), Stop> {
+        let (seeds, batch) = (self.tuning.seeds(), 2 * rayon::current_num_threads().min(8));
+        let (first, later) = seeds.split_at(FIRST_SEEDS.min(seeds.len()));
+        self.tried.extend(seeds.iter().cloned());
+        // The first answer should not wait for a whole batch to compile.
+        first.chunks(batch / 2).try_for_each(|seeds| self.evaluate(seeds.to_vec()))?;
+        let (mut stale, mut waiting) = (0, later.iter().cloned());
+        while stale < PATIENCE {
+            let (before, mut genomes) = (self.driver.judged(), Vec::from_iter(waiting.by_ref().take(batch / 2)));
+            genomes.extend(self.changes(batch - genomes.len()));
+            let children: Vec<_> =
+                (0..4 * (batch - genomes.len())).filter_map(|_| self.child(&seeds, random)).collect();
+            let room = batch - genomes.len();
+            genomes.extend(children.into_iter().filter(|child| self.tried.insert(child.clone())).take(room));
+            self.evaluate(genomes)?;
+            stale = if self.driver.judged() == before { stale + 1 } else { 0 };
+        }
+        Ok(())
     }
 }
 
@@ -50,27 +85,7 @@ fn label(steps: &str) -> String {
 }
 
 pub fn tune(driver: &mut Driver, tuning: &Tuning, seed: u64) -> Stop {
-    let (mut random, batch) = (ChaCha8Rng::seed_from_u64(seed), 2 * rayon::current_num_threads().min(8));
-    let seeds = tuning.seeds();
-    let mut search = Search { driver, tuning, best: Ranking::new(POPULATION), tried: seeds.iter().cloned().collect() };
-    // Seeds have the first half of the time to themselves. After that they take turns with changes.
-    let (half, mut waiting) = (search.driver.time_left() / 2, seeds.chunks(batch));
-    let (mut stale, mut round) = (0, 0);
-    while stale < PATIENCE {
-        let before = search.driver.judged();
-        round += 1;
-        let seeding = search.driver.time_left() > half || search.driver.limits.deadline.is_none() || round % 3 == 0;
-        let genomes = seeding.then(|| waiting.next()).flatten().map_or_else(
-            || {
-                let children: Vec<_> = (0..4 * batch).filter_map(|_| search.child(&seeds, &mut random)).collect();
-                children.into_iter().filter(|child| search.tried.insert(child.clone())).take(batch).collect()
-            },
-            <[Genome]>::to_vec,
-        );
-        if let Err(stop) = search.evaluate(genomes) {
-            return stop;
-        }
-        stale = if search.driver.judged() == before { stale + 1 } else { 0 };
-    }
-    Stop::Finished
+    let mut search =
+        Search { driver, tuning, best: Ranking::new(POPULATION), tried: HashSet::new(), spent: HashSet::new() };
+    search.run(&mut ChaCha8Rng::seed_from_u64(seed)).err().unwrap_or(Stop::Finished)
 }

@@ -37,8 +37,26 @@ impl Prepared {
         Prepared::along(region, 2)
     }
 
-    /// The different preparations worth trying, the plain region last.
-    pub fn all(region: &Region) -> Vec<Prepared> {
+    /// Lets accumulations change places: those of integers, or with `reals` all of them. It is kept only
+    /// where the first kind frees one statement from another.
+    fn reassociated(&self, reals: bool) -> Option<Prepared> {
+        let (scop, mut prepared) = (self.region.scop(), self.clone());
+        for array in scop.array_ids().filter(|&id| scop.is_written(id) && (reals || scop[id].element.is_integer())) {
+            let step = format!("reassociate(\"{}\")\n", scop[array].label());
+            if let Ok(plan) = recipe::plan(&prepared.region, &step) {
+                prepared = Prepared { steps: prepared.steps + &step, region: plan.region };
+            }
+        }
+        let (scop, dependences) = (prepared.region.scop(), prepared.region.dependences());
+        let frees = dependences
+            .edges
+            .iter()
+            .any(|edge| (reals || edge.source != edge.target) && dependences.commutes(scop, edge));
+        frees.then_some(prepared)
+    }
+
+    /// The different preparations worth trying, the freest first.
+    pub fn all(region: &Region, reals: bool) -> Vec<Prepared> {
         let mut all = vec![Prepared::freest(region), Prepared::along(region, 1), Prepared::plain(region)];
         all.dedup_by_key(|own| {
             (
@@ -46,6 +64,6 @@ impl Prepared {
                 own.region.scop().arrays.iter().map(|array| array.dimensions()).collect::<Vec<_>>(),
             )
         });
-        all
+        all.into_iter().map(|own| own.reassociated(reals).unwrap_or(own)).collect()
     }
 }

@@ -24,7 +24,7 @@ fn step(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<String> {
     let mut order: Vec<_> = (level..=depth).collect();
     order.shuffle(random);
     let factors: Vec<_> = (1..=level).map(|at| if at == level { 1 } else { random.random_range(0..3) }).collect();
-    Some(match random.random_range(0..24) {
+    Some(match random.random_range(0..25) {
         0 | 1 => format!("permute({id}, {level}, {order:?})"),
         2 | 3 => {
             format!("tile({id}, {level}, {size}, {}, {})", random.random_range(1..=level), random.random_range(0..2))
@@ -55,6 +55,7 @@ fn step(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<String> {
         ),
         21 => format!("{}(\"{name}\")", ["expand", "privatize"].choose(random)?),
         22 => format!("stmt_split({id}, \"{name}\")"),
+        23 if array.element.is_integer() => format!("reassociate(\"{name}\")"),
         _ if threads => format!("parallel({id}, {level}, \"dynamic\")"),
         _ => format!("known(\"{} >= {size}\")", scop.parameters.choose(random)?.name),
     })

@@ -249,6 +249,13 @@ impl Writer {
         self.statements += 1;
         self.names += 1;
         let (target, value, name) = (self.target(), self.value(), self.names);
+        if self.fixed && self.random.random() {
+            let (own, other) = (
+                format!("u[{}][{}]", self.subscript(), self.subscript()),
+                format!("u[{}][{}] + 1", self.subscript(), self.subscript()),
+            );
+            return format!("{own} = {}({own}, {other});\n", self.pick(&["least", "most", "most"]));
+        }
         let forms = if self.odd() { 8 } else { 3 };
         match self.random.random_range(0..forms) {
             0 => format!("{target} = {value};\n"),

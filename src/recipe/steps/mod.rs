@@ -16,7 +16,7 @@ use crate::scop::{ArrayId, Scop};
 type Action = fn(&mut Plan, &Arguments) -> Result<()>;
 
 /// A name with several signatures takes the first that the number of arguments fits.
-pub const STEPS: [(&str, Action); 34] = [
+pub const STEPS: [(&str, Action); 35] = [
     ("permute(order)", loops::permute),
     ("permute(statements, order)", loops::permute),
     ("permute(statement, level, order)", loops::permute),
@@ -54,6 +54,7 @@ pub const STEPS: [(&str, Action); 34] = [
     ("privatize(variable)", model::privatize),
     ("expand(variable, loops=99)", model::expand),
     ("stmt_split(statement, variable)", model::stmt_split),
+    ("reassociate(variable)", model::reassociate),
     ("known(conditions)", model::known),
     ("ignore_dependence(source, target, variable=\"\")", model::ignore),
     ("remove_dep(source, target)", model::ignore),

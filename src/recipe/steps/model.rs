@@ -37,6 +37,12 @@ pub fn expand(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
+pub fn reassociate(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
+    let (region, array) = (&plan.region, array(plan.region.scop(), arguments.text("variable")?)?);
+    plan.region = region.derive(arguments.call.to_string(), || schedule::reassociate(region.scop(), array))?;
+    Ok(())
+}
+
 /// The guard tests the facts, so a false one costs only speed.
 pub fn known(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
     assume(plan, &arguments.condition(plan.region.scop(), "conditions", 0)?)

@@ -3,11 +3,11 @@
 //!
 //! Every step is tried with its default values, and left out if it is illegal.
 
-use super::genome::{BandGenes, PointGenes};
+use super::genome::{BandGenes, PointGenes, Tile};
 use super::model::Hardware;
 use super::skeleton::{Band, Node, Skeleton};
 use crate::diagnostic::Result;
-use crate::poly::{Polyhedron, Quasi};
+use crate::poly::Polyhedron;
 use crate::recipe::{Plan, schedule_step};
 use crate::schedule::{PieceId, Rows, Schedule, Stamp};
 use crate::scop::StatementId;
@@ -145,7 +145,7 @@ impl Draft<'_> {
     fn band(&mut self, mut site: Site, genes: &BandGenes, tag: &str) {
         let (piece, points) = (site.id.0, &genes.statements[&site.id]);
         let section = |title: &str| format!("\n# Statement {piece}: {title}\n");
-        let lanes = self.hardware.lanes(&site.band.profiles[&site.id]);
+        let (lanes, mut controls) = (points.vector.map_or(1, |vector| vector.1), Vec::new());
         let control = |site: &mut Site| {
             site.levels.iter_mut().for_each(|level| *level += 1);
             site.inside += 1;
@@ -180,15 +180,21 @@ impl Draft<'_> {
         let plain_unroll = points.order.last().map(|&row| unroll(row));
 
         self.heading = section("cache. A size of 0 leaves a loop untiled.");
-        let mut controls = vec![None; site.levels.len()];
-        for &row in genes.tile_order.iter().filter(|_| genes.tile_order.len() > 1) {
+        let mut tiles: Vec<_> = genes.tiles.iter().rev().copied().collect();
+        tiles.retain(|tile| genes.size(tile.row) == Some(tile.size));
+        tiles.extend(
+            (0..site.levels.len())
+                .rev()
+                .filter(|&row| genes.size(row).is_none() && site.levels.len() > 1)
+                .map(|row| Tile { row, size: 0 }),
+        );
+        for tile @ Tile { row, size } in tiles.into_iter().rev() {
             let (name, unit) = (format!("T{}", site.names[row]), blocks[row].iter().map(|own| own.1).product::<i64>());
-            let size = blocks[row].iter().fold(name.clone(), |size, own| format!("{size} * {}", own.0));
-            let range = format!("{}, {}", i64::from(genes.interior && genes.sizes[row] > 0), (1024 / unit).max(8));
-            let parameters =
-                [blocks[row].clone(), vec![(name, (genes.sizes[row] + unit - 1) / unit, range.as_str())]].concat();
-            if self.add(&parameters, None, format!("tile({piece}, {}, {size}, {})", site.levels[row], site.inside)) {
-                controls[row] = Some(site.inside).filter(|_| genes.sizes[row] > 1);
+            let product = blocks[row].iter().fold(name.clone(), |product, own| format!("{product} * {}", own.0));
+            let range = format!("{}, {}", i64::from(genes.interior && size > 0), (2048 / unit).max(8));
+            let parameters = [blocks[row].clone(), vec![(name, (size + unit - 1) / unit, range.as_str())]].concat();
+            if self.add(&parameters, None, format!("tile({piece}, {}, {product}, {})", site.levels[row], site.inside)) {
+                controls.push((tile, site.inside));
                 control(&mut site);
             }
         }
@@ -197,7 +203,7 @@ impl Draft<'_> {
         if !order.is_sorted() && self.add(&[], None, format!("permute({piece}, {}, {order:?})", site.inside)) {
             points.order.iter().enumerate().for_each(|(at, &row)| site.levels[row] = site.inside + at);
         }
-        self.copies(&site, points, tag);
+        self.copies(&site, points, &controls, tag);
 
         self.heading = section("registers. With 1 copy or 1 lane a step does nothing.");
         let mut copies = Vec::new();
@@ -229,27 +235,30 @@ impl Draft<'_> {
     }
 
     /// Gives the statement point loops of its own. On a cycle only the part before the tile can have them.
-    fn isolate(&mut self, site: &Site, genes: &BandGenes, controls: &[Option<usize>]) {
-        let (piece, scop) = (site.id.0, self.plan.region.clone());
+    fn isolate(&mut self, site: &Site, genes: &BandGenes, controls: &[(Tile, usize)]) {
+        let piece = site.id.0;
         if site.band.profiles.len() == 1
             || self.add(&[], None, format!("distribute([{piece}], {})", site.inside))
             || !genes.interior
         {
             return;
         }
-        for (early, row) in site.band.early_reductions(scop.scop(), site.id) {
-            let own = (0..site.levels.len()).find(|&at| site.band.row(at, site.id) == Quasi::clone(&early));
-            if let Some((own, control)) = own.zip(controls[row]) {
+        for (early, row) in &site.band.early[&site.id] {
+            let own = (0..site.levels.len()).find(|&at| site.band.row(at, site.id) == *early);
+            if let Some((own, control)) =
+                own.zip(controls.iter().find(|own| own.0.row == *row && own.0.size > 1).map(|own| own.1))
+            {
                 self.add(&[], None, format!("split({piece}, {}, \"L{} < L{control}\")", site.inside, site.levels[own]));
             }
         }
     }
 
-    fn copies(&mut self, site: &Site, points: &PointGenes, tag: &str) {
+    fn copies(&mut self, site: &Site, points: &PointGenes, controls: &[(Tile, usize)], tag: &str) {
         let (piece, region) = (site.id.0, self.plan.region.clone());
-        let (scop, along) =
-            (region.scop(), points.vector.map_or(points.order[points.order.len() - 1], |vector| vector.0));
-        for (access, last) in site.band.profiles[&site.id].reused_along(along).filter(|_| points.pack) {
+        let (scop, profile) = (region.scop(), &site.band.profiles[&site.id]);
+        for (access, last) in profile.packed(points) {
+            let depth = profile.packing_depth(access, &controls.iter().map(|own| own.0).collect::<Vec<_>>());
+            let level = controls.get(depth).filter(|_| !site.band.is_cyclic).map_or(site.inside, |own| own.1);
             let array = &scop[scop[site.id].accesses[access].array];
             let switch = format!("COPY_{}{tag}", array.name.to_uppercase());
             let parameter = [(switch.clone(), 1, "0, 1")];
@@ -257,8 +266,8 @@ impl Draft<'_> {
                 (0..array.dimensions()).filter(|&at| at != last).chain([last]).map(|at| at + 1).collect();
             let alone = scop[site.id].accesses.iter().filter(|other| scop[other.array].name == array.name).count() == 1;
             let by_name =
-                format!("datacopy({piece}, {}, \"{}\", fastest_changing_dimension={last})", site.inside, array.label());
-            let step = if alone { by_name } else { format!("pack({piece}, {}, [{access}], {order:?})", site.inside) };
+                format!("datacopy({piece}, {level}, \"{}\", fastest_changing_dimension={last})", array.label());
+            let step = if alone { by_name } else { format!("pack({piece}, {level}, [{access}], {order:?})") };
             self.add(&parameter, Some(&switch), step);
         }
     }

@@ -1,6 +1,7 @@
 //! The choices that make one candidate of the tuning space.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::scop::StatementId;
 
@@ -10,37 +11,86 @@ pub struct Genome {
     pub bands: Vec<BandGenes>,
 }
 
-/// Lists are indexed by, and orders are permutations of, the band's rows.
+/// A loop over the tiles of one of the band's rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tile {
+    pub row: usize,
+    pub size: i64,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct BandGenes {
-    /// 0 leaves a row untiled.
-    pub sizes: Vec<i64>,
-    pub tile_order: Vec<usize>,
+    /// Outermost first. A row may be tiled twice, or not at all.
+    pub tiles: Vec<Tile>,
     /// Whether statements stay in one loop nest inside a tile, even where they could part.
     pub fused: bool,
     /// Whether the part of a triangular reduction that lies before the tile runs as a piece of its own.
     pub interior: bool,
-    /// With threads: whether a loop of this band is parallel, and whether it is dealt out dynamically.
-    pub parallel: bool,
+    /// With threads: the number of loops that could be parallel but are passed over, and whether the
+    /// parallel one is dealt out dynamically.
+    pub serial_loops: usize,
     pub dynamic: bool,
     pub statements: BTreeMap<StatementId, PointGenes>,
 }
 
-/// The loops inside a tile. Statements that share them follow the deepest one's genes.
+/// The loops inside a tile. Statements that share them follow the deepest one's genes. Lists are
+/// indexed by, and the order is a permutation of, the band's rows.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PointGenes {
     pub order: Vec<usize>,
     pub unroll: Vec<i64>,
-    /// The row that runs in vector lanes, and how many times the machine's width is halved.
-    pub vector: Option<(usize, u32)>,
-    /// Whether operands that the tile reuses are packed.
-    pub pack: bool,
+    /// The row that runs in vector lanes, and their number.
+    pub vector: Option<(usize, i64)>,
+    pub packing: Packing,
     /// Whether the innermost loop is skewed by the unrolled ones, so that copies do not wait on each other.
     pub skew: bool,
 }
 
+/// Which of the operands that a tile reuses are copied into buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Packing {
+    None,
+    /// Those that are read along the vector row.
+    Vectors,
+    All,
+}
+
+impl Genome {
+    /// A digest of what `other` has in place of this one's choices. It is the same for the same change to
+    /// another genome.
+    pub fn change_to(&self, other: &Genome) -> u64 {
+        let mut digest = DefaultHasher::new();
+        for (at, (old, new)) in self.bands.iter().zip(&other.bands).enumerate().filter(|(_, (old, new))| old != new) {
+            let flags = |genes: &BandGenes| (genes.fused, genes.interior, genes.serial_loops, genes.dynamic);
+            (self.skeleton, at, Some(flags(new)).filter(|own| *own != flags(old))).hash(&mut digest);
+            let moved =
+                |(at, tile): &(usize, &Tile)| old.tiles.get(*at) != Some(tile) && old.statements == new.statements;
+            (new.tiles.len(), new.tiles.iter().enumerate().find(moved)).hash(&mut digest);
+            for (old, new) in old.statements.values().zip(new.statements.values()) {
+                (Some(&new.order).filter(|own| **own != old.order), Some(new.vector).filter(|own| *own != old.vector))
+                    .hash(&mut digest);
+                (Some(new.packing).filter(|own| *own != old.packing), new.skew != old.skew).hash(&mut digest);
+                old.unroll.iter().zip(&new.unroll).for_each(|(old, new)| (old != new).then_some(new).hash(&mut digest));
+            }
+        }
+        digest.finish()
+    }
+}
+
+impl BandGenes {
+    /// The size of the row's innermost tile.
+    pub fn size(&self, row: usize) -> Option<i64> {
+        self.tiles.iter().rfind(|tile| tile.row == row).map(|tile| tile.size)
+    }
+}
+
 impl PointGenes {
     pub fn plain(order: Vec<usize>) -> PointGenes {
-        PointGenes { unroll: vec![1; order.len()], order, vector: None, pack: false, skew: false }
+        PointGenes { unroll: vec![1; order.len()], order, vector: None, packing: Packing::None, skew: false }
+    }
+
+    /// The iterations of `row` that one pass of the unrolled body covers.
+    pub fn window(&self, row: usize) -> i64 {
+        self.unroll[row] * self.vector.filter(|vector| vector.0 == row).map_or(1, |vector| vector.1)
     }
 }

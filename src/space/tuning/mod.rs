@@ -3,13 +3,13 @@
 //! A *skeleton* is a legal tree of permutable bands, after optional privatisation and expansion. A
 //! *genome* chooses tile sizes for each band, and for each statement in it the order inside tiles,
 //! unrolling, vectors and packing. `nest` turns the two into a recipe, `model` proposes first genomes
-//! from strides and cache sizes, and `mutate` varies them.
+//! from strides and cache sizes, and `moves` varies them.
 
 mod draft;
 mod genome;
 
 mod model;
-mod mutate;
+mod moves;
 mod nest;
 mod profile;
 mod skeleton;
@@ -24,14 +24,20 @@ use self::skeleton::Skeleton;
 use crate::diagnostic::Result;
 use crate::recipe::{Plan, Region};
 
+const USUAL_SIZE: i64 = 1000;
+
 pub struct Tuning {
     skeletons: Vec<Skeleton>,
     hardware: Hardware,
 }
 
 impl Tuning {
-    pub fn new(region: &Region, hardware: Hardware, _sizes: Option<&[i64]>) -> Result<Tuning> {
-        Ok(Tuning { skeletons: skeleton::all(region)?, hardware })
+    /// `sizes` are the values of the parameters, if they are known. With `reassociate`, floating-point sums
+    /// may change their order.
+    pub fn new(region: &Region, hardware: Hardware, sizes: Option<&[i64]>, reassociate: bool) -> Result<Tuning> {
+        let guessed: Vec<_> =
+            region.scop().parameters.iter().map(|parameter| parameter.likely.unwrap_or(USUAL_SIZE)).collect();
+        Ok(Tuning { skeletons: skeleton::all(region, sizes.unwrap_or(&guessed), reassociate)?, hardware })
     }
 
     /// The model's candidates, the most promising first.
@@ -39,9 +45,13 @@ impl Tuning {
         model::seeds(&self.skeletons, &self.hardware)
     }
 
-    /// A neighbour of `genome`, one change away.
+    /// The genomes one change away, the most promising first.
+    pub fn neighbours(&self, genome: &Genome) -> Vec<Genome> {
+        moves::neighbours(&self.skeletons[genome.skeleton], genome, &self.hardware)
+    }
+
     pub fn mutate(&self, genome: &Genome, random: &mut impl Rng) -> Genome {
-        mutate::mutate(&self.skeletons[genome.skeleton], genome, &self.hardware, random)
+        self.neighbours(genome).choose(random).unwrap_or(genome).clone()
     }
 
     /// Takes each band's choices from either parent. Parents of different skeletons give the first.
@@ -57,9 +67,9 @@ impl Tuning {
         for _ in 0..random.random_range(0..6) {
             genome = self.mutate(&genome, random);
         }
-        for size in genome.bands.iter_mut().flat_map(|band| &mut band.sizes) {
-            if random.random_bool(if *size > 0 { 0.7 } else { 0.25 }) {
-                *size = *[2, 3, 4, 8, 16].choose(random)?;
+        for tile in genome.bands.iter_mut().flat_map(|band| &mut band.tiles) {
+            if random.random_bool(0.7) {
+                tile.size = *[2, 3, 4, 8, 16].choose(random)?;
             }
         }
         Some(genome)

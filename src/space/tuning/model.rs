@@ -1,6 +1,6 @@
 //! First guesses, from strides, reuse and the machine's sizes. Measurement decides among them.
 
-use super::genome::{BandGenes, Genome, PointGenes};
+use super::genome::{BandGenes, Genome, Packing, PointGenes, Tile};
 use super::profile::{Profile, Stride};
 use super::skeleton::{Band, Skeleton};
 use crate::isl::Objective;
@@ -25,12 +25,13 @@ const CHAINS: i64 = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
-    /// Register tiles with packing where there is reuse, vectors or interleaved chains elsewhere.
-    Kernel,
-    /// The same, with every band of two or more rows tiled.
-    TiledKernel,
-    /// The loop around a recurrence runs in vector lanes.
-    OuterVector,
+    /// For a product, register tiles over a packed block in L2. Elsewhere vectors or interleaved chains.
+    Blocks,
+    /// For a product, register tiles over a packed panel in L1. Elsewhere `Blocks` with every band tiled.
+    Panels,
+    /// For a product, register tiles on the arrays themselves. Elsewhere the loop around a recurrence
+    /// runs in vector lanes.
+    Direct,
     /// The loop around a recurrence is unrolled and jammed.
     OuterJam,
     /// Square tiles, with the innermost loop left to the compiler.
@@ -40,7 +41,7 @@ pub enum Style {
 }
 
 pub const STYLES: [Style; 6] =
-    [Style::Kernel, Style::OuterVector, Style::TiledKernel, Style::OuterJam, Style::Tiled, Style::Plain];
+    [Style::Blocks, Style::Direct, Style::Panels, Style::OuterJam, Style::Tiled, Style::Plain];
 
 /// For an accumulation with reuse along two more rows: the row to vectorise, the one to unroll, and
 /// the one that accumulates.
@@ -48,64 +49,112 @@ fn product_rows(profile: &Profile) -> Option<[usize; 3]> {
     let reduction = *profile.reductions().last().filter(|_| !profile.has_inner)?;
     let free = || profile.rows().filter(|&row| profile.written(row) != Stride::Zero);
     let vector = free().min_by_key(|&row| (profile.written(row) != Stride::Unit, profile.count(row, Stride::Far)))?;
-    let other = free()
-        .filter(|&row| row != vector && profile.count(row, Stride::Zero) > 0)
-        .max_by_key(|&row| profile.count(row, Stride::Zero))?;
-    Some([vector, other, reduction])
+    let others = free().filter(|&row| row != vector && profile.count(row, Stride::Zero) > 0);
+    Some([vector, others.max_by_key(|&row| profile.count(row, Stride::Zero))?, reduction])
 }
 
 fn ending_with(profile: &Profile, last: &[usize]) -> Vec<usize> {
     (0..profile.moves.len()).filter(|row| !last.contains(row)).chain(last.iter().copied()).collect()
 }
 
+/// The accumulators take three quarters of the registers, less if several operands need the rest.
+fn product_points(
+    profile: &Profile,
+    [vector, other, reduction]: [usize; 3],
+    style: Style,
+    hardware: &Hardware,
+) -> PointGenes {
+    let mut genes = PointGenes::plain(ending_with(profile, &[other, vector, reduction]));
+    let lanes = hardware.lanes(profile).min(1 << profile.extents[vector].max(2).ilog2());
+    let across = (hardware.registers / 8).clamp(1, (profile.extents[vector] / lanes).max(1));
+    let operands = profile.reused_along(vector).count().max(1) as i64;
+    let down = ((hardware.registers - operands * (across + 1)) / across).clamp(1, 6);
+    // Equal blocks leave no remainder of a short loop.
+    let blocks = (profile.extents[other] + down - 1) / down;
+    (genes.unroll[vector], genes.unroll[other]) = (across, (profile.extents[other] + blocks - 1) / blocks);
+    let fits = profile.extents[vector] * profile.extents[reduction] * profile.bytes <= hardware.caches[0];
+    let is_strided = profile.count(vector, Stride::Far) > 0;
+    let packing = match style {
+        Style::Blocks if !fits => Packing::All,
+        Style::Panels if !fits => Packing::Vectors,
+        _ if is_strided => Packing::Vectors,
+        _ => Packing::None,
+    };
+    PointGenes { vector: Some((vector, lanes)), packing, ..genes }
+}
+
 pub fn points(profile: &Profile, style: Style, hardware: &Hardware) -> PointGenes {
-    let mut genes = PointGenes::plain(profile.natural_order());
+    let (mut genes, lanes) = (PointGenes::plain(profile.natural_order()), hardware.lanes(profile));
     let Some(&innermost) = genes.order.last().filter(|_| !matches!(style, Style::Tiled | Style::Plain)) else {
         return genes;
     };
-    if let Some([vector, other, reduction]) = product_rows(profile) {
-        // The accumulators take three quarters of the registers.
-        genes.unroll[vector] = if hardware.registers >= 32 { 4 } else { 2 };
-        genes.unroll[other] = 6;
-        return PointGenes {
-            order: ending_with(profile, &[other, vector, reduction]),
-            vector: Some((vector, 0)),
-            pack: true,
-            ..genes
-        };
+    if let Some(rows) = product_rows(profile).filter(|_| style != Style::OuterJam) {
+        return product_points(profile, rows, style, hardware);
     }
     let is_free = |row: usize| !profile.serial[row] && profile.written(row) != Stride::Zero;
+    let is_summed = profile.summed == Some(innermost) && style != Style::OuterJam;
     if !profile.has_inner
         && profile.moves[innermost]
-        && is_free(innermost)
+        && (is_free(innermost) || is_summed)
         && profile.count(innermost, Stride::Far) == 0
     {
-        genes.vector = Some((innermost, 0));
-        profile.reductions().last().into_iter().for_each(|&row| genes.unroll[row] = CHAINS / 2);
+        genes.vector = Some((innermost, lanes));
+        // Copies that share an element save its loads and stores.
+        let shared = profile.rows().filter(|&row| row != innermost && profile.count(row, Stride::Zero) > 0);
+        let shared = shared
+            .max_by_key(|&row| profile.written(row) == Stride::Zero)
+            .filter(|&row| is_summed || profile.written(row) == Stride::Zero || style == Style::OuterJam);
+        shared.or(is_summed.then_some(innermost)).into_iter().for_each(|row| genes.unroll[row] = CHAINS / 2);
         return genes;
     }
     // What is innermost is a chain, so the loop around it has to supply independent work.
-    let chain = if profile.has_inner {
-        None
-    } else {
-        profile.rows().filter(|&row| profile.serial[row]).min_by_key(|&row| profile.cost(row))
-    };
+    let chains = profile.rows().filter(|&row| profile.serial[row] && !profile.has_inner);
+    let chain = chains.min_by_key(|&row| (profile.cost(row), std::cmp::Reverse(row)));
     let outer = profile.rows().filter(|&row| Some(row) != chain).max_by_key(|&row| (is_free(row), row));
-    let Some(outer) =
-        outer.filter(|_| profile.has_inner || chain.is_some()).filter(|&row| !profile.has_inner || is_free(row))
-    else {
+    let Some(outer) = outer.filter(|&row| if profile.has_inner { is_free(row) } else { chain.is_some() }) else {
         return genes;
     };
     genes.order = ending_with(profile, &[outer].into_iter().chain(chain).collect::<Vec<_>>());
     let contiguous = profile.count(outer, Stride::Far) == 0 && is_free(outer);
-    if style == Style::OuterVector || (contiguous && style != Style::OuterJam) {
-        genes.vector = Some((outer, 0));
-        genes.unroll[outer] = if contiguous { 4 } else { 1 };
+    if style == Style::Direct || (contiguous && style != Style::OuterJam) {
+        genes.vector = Some((outer, lanes));
+        genes.unroll[outer] = if contiguous { 4 } else { 2 };
     } else {
         genes.unroll[outer] = CHAINS;
     }
     genes.skew = profile.serial[outer];
     genes
+}
+
+fn product_tiles(
+    hot: &Profile,
+    [vector, other, reduction]: [usize; 3],
+    lead: &PointGenes,
+    style: Style,
+    (hardware, cyclic): (&Hardware, bool),
+) -> Vec<Tile> {
+    let (width, height, [first, second]) = (lead.window(vector), lead.window(other), hardware.caches);
+    let operands = hot.reused_along(vector).count().max(1) as i64;
+    let deep = (first / 2 / (width * hot.bytes * operands)).clamp(32, 512);
+    // A block takes half of L2, and at most what a thread may keep on its stack.
+    let block = |unit: i64| ((second / 2).min(256 << 10) / (deep * hot.bytes * operands) / unit).max(1) * unit;
+    let tile = |row, size| Tile { row, size };
+    let own = match style {
+        Style::Blocks if !cyclic => vec![tile(vector, block(width)), tile(reduction, deep), tile(other, height)],
+        Style::Blocks => vec![tile(other, 8 * height), tile(vector, width), tile(reduction, deep)],
+        Style::Direct if cyclic => {
+            vec![tile(reduction, deep / 2), tile(other, block(height)), tile(vector, width), tile(other, height)]
+        }
+        Style::Direct => vec![tile(reduction, deep / 2), tile(other, block(height)), tile(vector, width)],
+        _ => vec![
+            tile(reduction, deep),
+            tile(other, if cyclic { 8 * height } else { block(height) }),
+            tile(vector, width),
+        ],
+    };
+    let rest = (0..hot.moves.len()).filter(|row| ![vector, other, reduction].contains(row)).map(|row| tile(row, 1));
+    let fits = !cyclic && hot.extents[vector] * hot.extents[reduction] * hot.bytes <= first;
+    if fits { Vec::new() } else { rest.chain(own).collect() }
 }
 
 pub fn band(band: &Band, style: Style, from_source: bool, hardware: &Hardware) -> BandGenes {
@@ -115,78 +164,71 @@ pub fn band(band: &Band, style: Style, from_source: bool, hardware: &Hardware) -
     };
     let statements = band.profiles.iter().map(|(&id, profile)| (id, own(profile))).collect();
     let mut genes = BandGenes {
-        sizes: vec![0; rows],
-        tile_order: (0..rows).collect(),
+        tiles: Vec::new(),
         fused: from_source,
         interior: false,
-        parallel: true,
+        serial_loops: 0,
         dynamic: false,
         statements,
     };
-    let Some((id, hot)) = band.profiles.iter().max_by_key(|(_, profile)| (profile.depth, profile.uses.len())) else {
-        return genes;
+    let Some((id, hot)) = band.hottest() else { return genes };
+    let (lead, shared) = (genes.statements[&id].clone(), band.profiles.len() > 1);
+    let skewed = band.rows.iter().flat_map(|row| row.values()).any(|value| value.terms().len() > 1);
+    let all = |size: &dyn Fn(usize) -> i64| {
+        (0..rows).map(|row| Tile { row, size: size(row) }).filter(|tile| tile.size > 0).collect()
     };
-    let (lead, skewed) = (
-        genes.statements[id].clone(),
-        band.rows.iter().flat_map(|row| row.values()).any(|value| value.terms().len() > 1),
-    );
-    let shares_cycle = band.profiles.len() > 1;
-    match (style, product_rows(hot)) {
+    match (style, product_rows(hot).filter(|_| style != Style::OuterJam)) {
         (Style::Plain, _) => {}
-        (Style::Tiled, _) => genes.sizes.fill(if rows > 1 { 32 } else { 0 }),
-        (_, Some([vector, other, reduction])) => {
-            // A packed panel fills most of L1, and the rows that pass over it a quarter of L2.
-            let width = lead.unroll[vector] * hardware.lanes(hot);
-            genes.sizes.fill(1);
-            genes.sizes[vector] = width;
-            genes.sizes[reduction] = (hardware.caches[0] * 2 / 3 / (width * hot.bytes)).clamp(32, 512);
-            genes.sizes[other] = (hardware.caches[1] / 4 / (genes.sizes[reduction] * hot.bytes) / 6).clamp(4, 80) * 6;
-            if shares_cycle && style == Style::TiledKernel {
-                genes.sizes[other] = 48;
-            }
-            genes.tile_order = ending_with(hot, &[reduction, other, vector]);
-            genes.interior = shares_cycle;
+        (Style::Tiled, _) => genes.tiles = all(&|_| if rows > 1 { 32 } else { 0 }),
+        (_, Some(product)) => {
+            genes.interior = !band.early[&id].is_empty() && band.is_cyclic;
+            genes.tiles = product_tiles(hot, product, &lead, style, (hardware, genes.interior));
         }
-        _ if rows > 1 && (skewed || style == Style::TiledKernel) => {
+        _ if rows > 1 && (skewed || style == Style::Panels) => {
             // Long innermost rows suit vectors; the others share out half of L2.
             let (innermost, across) = (lead.order[rows - 1], if rows > 3 { 16 } else { 32 });
-            genes.sizes.fill(if style == Style::TiledKernel { across / 2 } else { across });
-            genes.sizes[innermost] =
-                if rows > 3 { 0 } else { (hardware.caches[1] / 8 / (across * hot.bytes)).clamp(64, 1024) };
-            genes.interior = shares_cycle && !skewed;
+            let length = (hardware.caches[1] / 8 / (across * hot.bytes)).clamp(64, 1024);
+            let across = |row: usize| (if style == Style::Panels { across / 2 } else { across }).max(lead.window(row));
+            genes.tiles = all(&|row| {
+                if row != innermost {
+                    across(row)
+                } else if rows > 3 || hot.serial[row] {
+                    0
+                } else {
+                    length
+                }
+            });
+            genes.interior = shared && !skewed;
         }
-        _ if shares_cycle && !from_source => {
-            if let Some(row) = (0..rows).find(|&row| lead.unroll[row] > 1 && hot.written(row) != Stride::Zero) {
-                (genes.sizes[row], genes.interior) =
-                    (lead.unroll[row] * lead.vector.map_or(1, |_| hardware.lanes(hot)), true);
-            }
+        _ if shared && !from_source => {
+            // The statements part inside a tile of one unrolled pass.
+            let unrolled = (0..rows)
+                .find(|&row| lead.unroll[row] > 1)
+                .filter(|&row| hot.written(row) != Stride::Zero || !band.is_cyclic);
+            genes.tiles.extend(unrolled.map(|row| Tile { row, size: lead.window(row) }));
+            genes.interior = unrolled.is_some();
         }
         _ => {}
     }
-    genes.dynamic = genes.interior;
+    genes.dynamic = genes.interior || !band.early[&id].is_empty();
     genes
 }
 
 pub fn seeds(skeletons: &[Skeleton], hardware: &Hardware) -> Vec<Genome> {
+    // A skeleton whose costly statements lie in shallow bands can tile less.
+    let shortfall = |skeleton: &Skeleton| {
+        let leaves = || skeleton.bands.iter().filter(|band| !band.is_outer);
+        let lost = leaves().map(|band| band.cost() * band.depth().saturating_sub(band.rows.len()) as f64).sum::<f64>();
+        (3.0 * lost / leaves().map(Band::cost).sum::<f64>().max(1.0)).round() as usize
+    };
     let mut ranked = Vec::new();
     for (index, skeleton) in skeletons.iter().enumerate() {
-        let distance = [Some(Objective::Distribute), None, Some(Objective::DeepBands)]
-            .iter()
-            .position(|&own| own == skeleton.objective)
-            .unwrap_or(3);
-        // A skeleton whose deepest statements lie in shallow bands can tile less.
-        let deepest = skeleton.bands.iter().map(Band::depth).max().unwrap_or(0);
-        let reach = skeleton
-            .bands
-            .iter()
-            .filter(|band| band.depth() == deepest && !band.is_outer)
-            .map(|band| band.rows.len())
-            .min()
-            .unwrap_or(0);
+        let usual = [Some(Objective::Distribute), None, Some(Objective::DeepBands)];
+        let distance = usual.iter().position(|&own| own == skeleton.objective).unwrap_or(3);
         for (rank, style) in STYLES.into_iter().enumerate() {
             let bands =
                 skeleton.bands.iter().map(|found| band(found, style, skeleton.objective.is_none(), hardware)).collect();
-            ranked.push((2 * rank + distance + deepest - reach.min(deepest), Genome { skeleton: index, bands }));
+            ranked.push((rank + distance + shortfall(skeleton), Genome { skeleton: index, bands }));
         }
     }
     ranked.sort_by_key(|pair| pair.0);

@@ -1,5 +1,7 @@
 //! Turns a skeleton and a genome into recipe steps.
 
+use std::collections::BTreeSet;
+
 use super::genome::{BandGenes, Genome, PointGenes};
 use super::model::Hardware;
 use super::profile::Stride;
@@ -23,10 +25,11 @@ struct Nest<'a> {
     skeleton: &'a Skeleton,
     scop: &'a Scop,
     genome: &'a Genome,
-    hardware: &'a Hardware,
     stamps: Vec<Stamp>,
     /// The pieces left over from a split. They are small, and keep plain loops.
     rims: Vec<usize>,
+    /// The pieces that lie on one side of a pivot.
+    cuts: BTreeSet<usize>,
     marks: Vec<Mark>,
 }
 
@@ -35,19 +38,21 @@ struct Nest<'a> {
 struct Group {
     pieces: Vec<usize>,
     links: Links,
-    /// Whether a loop around them is parallel.
+    /// Whether a loop around them is parallel, and how many that could be have been passed over.
     threaded: bool,
+    passed: usize,
 }
 
 pub fn steps(skeleton: &Skeleton, genome: &Genome, hardware: &Hardware) -> Result<String> {
     let scop = skeleton.region.scop();
     let stamps =
         scop.ids().map(|statement| Stamp { statement, filter: Polyhedron::default(), times: Vec::new() }).collect();
-    let mut nest = Nest { skeleton, scop, genome, hardware, stamps, rims: Vec::new(), marks: Vec::new() };
+    let mut nest = Nest { skeleton, scop, genome, stamps, rims: Vec::new(), cuts: BTreeSet::new(), marks: Vec::new() };
     let all = Group {
         pieces: (0..scop.statements.len()).collect(),
-        links: Links::of(skeleton.region.dependences()),
+        links: Links::of(scop, skeleton.region.dependences()),
         threaded: hardware.threads < 2,
+        passed: 0,
     };
     nest.node(&skeleton.root, all)?;
     let rows = Rows(nest.stamps);
@@ -76,7 +81,7 @@ impl Nest<'_> {
         let several = parts.iter().filter(|part| !part.is_empty()).count() > 1;
         for (at, pieces) in parts.into_iter().enumerate().filter(|(_, part)| !part.is_empty()) {
             pieces.iter().filter(|_| several).for_each(|&piece| self.stamps[piece].times.push((at as i64).into()));
-            place(self, at, Group { links: group.links.among(&pieces), pieces, threaded: group.threaded })?;
+            place(self, at, Group { links: group.links.among(&pieces), pieces, ..*group })?;
         }
         Ok(())
     }
@@ -110,7 +115,9 @@ impl Nest<'_> {
         row: &dyn Fn(StatementId) -> Quasi,
     ) -> Result<()> {
         let of_piece = |piece| row(self.statement(piece));
-        let parallel = !group.threaded && genes.parallel && may_be_parallel && !group.links.cross(&of_piece)?;
+        let possible = !group.threaded && may_be_parallel && !group.links.cross(&of_piece)?;
+        let parallel = possible && group.passed >= genes.serial_loops;
+        group.passed += usize::from(possible);
         group.links = group.links.inside(&of_piece)?;
         group.pieces.iter().for_each(|&piece| {
             let time = row(self.statement(piece));
@@ -135,17 +142,17 @@ impl Nest<'_> {
                 self.split(band, genes, piece, &mut group)?;
             }
         }
-        let tiled: Vec<_> = genes.tile_order.iter().copied().filter(|&row| genes.sizes[row] > 0).collect();
-        let tile = |row: usize, id| band.row(row, id).floor(genes.sizes[row]);
-        let crossed = |row: &usize| group.links.cross(&|piece| tile(*row, self.statement(piece))).unwrap_or(true);
+        let (tiles, outside) = (&genes.tiles, self.stamps[group.pieces[0]].times.len());
+        let tile = |at: usize, id| band.row(tiles[at].row, id).floor(tiles[at].size);
+        let crossed = |at: usize| group.links.cross(&|piece| tile(at, self.statement(piece))).unwrap_or(true);
         // Where every tile loop carries a dependence, the tiles of one wavefront are still independent.
-        let wavefront = !group.threaded && genes.parallel && tiled.len() > 1 && tiled.iter().all(crossed);
-        for (at, &row) in tiled.iter().enumerate() {
+        let wavefront = !group.threaded && genes.serial_loops == 0 && tiles.len() > 1 && (0..tiles.len()).all(crossed);
+        for at in 0..tiles.len() {
             self.add_loop(&mut group, genes, true, &|id| {
-                if wavefront && at == 0 { tile(row, id) + tile(tiled[1], id) } else { tile(row, id) }
+                if wavefront && at == 0 { tile(0, id) + tile(1, id) } else { tile(at, id) }
             })?;
         }
-        self.points(index, child, group, &[])
+        self.points((index, outside), child, group, &[])
     }
 
     /// Cuts a reduction such as `k < j` at the tile's corner. The instances before the corner read
@@ -156,8 +163,10 @@ impl Nest<'_> {
         if profile.depth < band.depth() || self.stamps[piece].filter != Polyhedron::default() {
             return Ok(());
         }
-        for (early, row) in band.early_reductions(self.scop, id).into_iter().filter(|pair| genes.sizes[pair.1] > 1) {
-            tests.push(band.row(row, id).floor(genes.sizes[row]) * genes.sizes[row] - early - 1);
+        for (early, row) in &band.early[&id] {
+            tests.extend(
+                genes.size(*row).filter(|&size| size > 1).map(|size| band.row(*row, id).floor(size) * size - early - 1),
+            );
         }
         let (mut filter, mut members) = (Polyhedron::default(), vec![piece]);
         for test in tests {
@@ -175,6 +184,7 @@ impl Nest<'_> {
         let narrowed = |link: &Link, source: usize, target: usize| Link {
             source,
             target,
+            commutes: link.commutes,
             tied: link
                 .tied
                 .clone()
@@ -192,15 +202,23 @@ impl Nest<'_> {
         Ok(())
     }
 
-    /// Adds the loops inside a tile, after those for the rows in `done`.
-    fn points(&mut self, index: usize, child: &Node, mut group: Group, done: &[usize]) -> Result<()> {
+    /// Adds the loops inside a tile, after those for the rows in `done`. The band's tile loops begin at
+    /// dimension `outside`.
+    fn points(
+        &mut self,
+        (index, outside): (usize, usize),
+        child: &Node,
+        mut group: Group,
+        done: &[usize],
+    ) -> Result<()> {
         let (band, genes) = (&self.skeleton.bands[index], &self.genome.bands[index]);
         if done.len() == band.rows.len() {
             return self.node(child, group);
         }
         let parts = if genes.fused { Vec::new() } else { group.links.parts(&group.pieces) };
         if parts.len() > 1 {
-            return self.sequence(&group.clone(), parts, |nest, _, part| nest.points(index, child, part, done));
+            return self
+                .sequence(&group.clone(), parts, |nest, _, part| nest.points((index, outside), child, part, done));
         }
         let weight = |&piece: &usize| {
             (
@@ -215,25 +233,28 @@ impl Nest<'_> {
         let own = if self.rims.contains(&leader) { &plain } else { &genes.statements[&self.statement(leader)] };
         let row = own.order.iter().copied().find(|row| !done.contains(row)).unwrap_or_default();
         let is_last = done.len() + 1 == band.rows.len();
-        let unrolled: Vec<_> = done
-            .iter()
-            .copied()
-            .filter(|&outer| {
-                own.skew && is_last && (own.unroll[outer] > 1 || own.vector.is_some_and(|vector| vector.0 == outer))
-            })
-            .collect();
+        if let Some((_, form)) =
+            profile.pivot.as_ref().filter(|pivot| pivot.0 == row && is_last && group.pieces.len() == 1)
+        {
+            if self.cuts.insert(leader) {
+                let parts = self.cut(leader, form);
+                return self.sequence(&group, parts, |nest, _, part| nest.points((index, outside), child, part, done));
+            }
+        }
+        let unrolled: Vec<_> =
+            done.iter().copied().filter(|&outer| own.skew && is_last && own.window(outer) > 1).collect();
         let skewed = |id| unrolled.iter().fold(band.row(row, id), |sum, &outer| sum + band.row(outer, id));
         let is_innermost = is_last && !profile.has_inner;
         self.add_loop(&mut group, genes, !is_innermost || profile.depth == 1, &skewed)?;
 
-        if done.is_empty() && own.pack {
-            self.pack(band, leader, own);
+        if done.is_empty() {
+            self.pack(band, genes, leader, own, outside);
         }
         if own.unroll[row] > 1 {
             self.mark(leader, "unroll", format!(", {}", own.unroll[row]));
         }
-        if let Some((_, halvings)) = own.vector.filter(|vector| vector.0 == row) {
-            self.mark(leader, "vectorize", format!(", {}", (self.hardware.lanes(profile) >> halvings).max(2)));
+        if let Some((_, lanes)) = own.vector.filter(|vector| vector.0 == row) {
+            self.mark(leader, "vectorize", format!(", {lanes}"));
         } else if is_innermost
             && profile.written(row) == Stride::Zero
             && own.unroll.iter().all(|&copies| copies == 1)
@@ -241,19 +262,35 @@ impl Nest<'_> {
         {
             self.mark(leader, "scalar_repl", String::new());
         }
-        self.points(index, child, group, &[done, &[row]].concat())
+        self.points((index, outside), child, group, &[done, &[row]].concat())
     }
 
-    /// Packs each operand that is read along the vector row and reused along another, with the
-    /// vector's dimension last.
-    fn pack(&mut self, band: &Band, piece: usize, genes: &PointGenes) {
+    /// Cuts a piece into the instances before, at and after the zero of `form`.
+    fn cut(&mut self, piece: usize, form: &Quasi) -> Vec<Vec<usize>> {
+        let (whole, first) = (self.stamps[piece].clone(), self.stamps.len());
+        let part = |filter| Stamp { filter, ..whole.clone() };
+        self.stamps[piece] = part(whole.filter.clone().with_inequality(-form.clone() - 1));
+        self.stamps.push(part(whole.filter.clone().with_equality(form.clone())));
+        self.stamps.push(part(whole.filter.clone().with_inequality(form.clone() - 1)));
+        self.cuts.extend([first, first + 1]);
+        self.rims.push(first);
+        vec![vec![piece], vec![first], vec![first + 1]]
+    }
+
+    /// Packs operands just inside the last tile loop that moves them. On a cycle other pieces write
+    /// them there, so they are packed for each tile.
+    fn pack(&mut self, band: &Band, genes: &BandGenes, piece: usize, points: &PointGenes, outside: usize) {
         let id = self.statement(piece);
-        let (profile, along) =
-            (&band.profiles[&id], genes.vector.map_or(genes.order[genes.order.len() - 1], |vector| vector.0));
-        for (access, last) in profile.reused_along(along) {
+        for (access, last) in band.profiles[&id].packed(points) {
             let dimensions = 0..self.scop[self.scop[id].accesses[access].array].dimensions();
             let order: Vec<_> = dimensions.filter(|&at| at != last).chain([last]).map(|at| at + 1).collect();
-            self.mark(piece, "pack", format!(", [{}], {order:?}", access));
+            let depth = band.profiles[&id].packing_depth(access, &genes.tiles);
+            let dimension = if band.is_cyclic || depth == genes.tiles.len() {
+                self.stamps[piece].times.len() - 1
+            } else {
+                outside + depth
+            };
+            self.marks.push(Mark { piece, dimension, name: "pack", arguments: format!(", [{access}], {order:?}") });
         }
     }
 }

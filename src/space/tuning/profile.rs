@@ -1,9 +1,11 @@
 //! How one statement behaves along each row of a band.
 
+use super::genome::{Packing, PointGenes, Tile};
 use crate::diagnostic::Result;
+use crate::isl::{Function, Set};
 use crate::poly::{Quasi, Var};
-use crate::schedule::Links;
-use crate::scop::{Scop, StatementId, Step};
+use crate::schedule::{Link, Links};
+use crate::scop::{Scop, Statement, StatementId, Step, Update};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stride {
@@ -33,6 +35,13 @@ pub struct Profile {
     pub has_inner: bool,
     /// The size of the widest element that it accesses.
     pub bytes: i64,
+    /// About how many values each row takes, and how many instances there are.
+    pub extents: Vec<i64>,
+    pub instances: f64,
+    /// The row along which it is a sum that may be reassociated, and contiguous.
+    pub summed: Option<usize>,
+    /// A row along which only one iteration writes what the others read, and a form that is 0 there.
+    pub pivot: Option<(usize, Quasi)>,
 }
 
 /// The change in the counters that moves `rows[moved]` by 1 and the others not at all.
@@ -57,8 +66,21 @@ fn direction(rows: &[Vec<f64>], moved: usize) -> Vec<f64> {
     (0..size).map(|at| matrix[at][size] / matrix[at][at]).collect()
 }
 
+/// The number of values from the least to the greatest.
+fn extent(domain: &Set, value: &Quasi) -> i64 {
+    let constant = |end: Function| end.as_expression(&Set::universe()).ok()?.as_constant();
+    let range = domain.range(value, |_| false).ok().flatten();
+    range.and_then(|(low, high)| Some(constant(high)? - constant(low)? + 1)).unwrap_or(1).clamp(1, 1 << 40)
+}
+
 impl Profile {
-    pub fn of(scop: &Scop, id: StatementId, outer: &[Quasi], band: &[Quasi], links: &Links) -> Result<Profile> {
+    pub fn of(
+        (scop, sizes): (&Scop, &[i64]),
+        id: StatementId,
+        outer: &[Quasi],
+        band: &[Quasi],
+        links: &Links,
+    ) -> Result<Profile> {
         let (statement, depth) = (&scop[id], scop[id].depth());
         // A basis: the independent rows, outermost first, filled up with the counters.
         let (mut basis, mut places) = (Vec::<crate::schedule::Level>::new(), Vec::new());
@@ -95,22 +117,63 @@ impl Profile {
             };
             uses.push(Use { access, writes: found.writes, strides: directions.iter().map(stride).collect() });
         }
-        let serial = |place: &Option<usize>| {
+        let serial = |place: &Option<usize>, links: &Links| {
             let Some(moved) = *place else { return Ok(false) };
             let mut others = basis.iter().enumerate().filter(|(at, _)| *at != moved);
             others
                 .try_fold(links.among(&[id.0]), |links, (_, level)| links.inside(&|_| level.value.clone()))?
                 .cross(&|_| basis[moved].value.clone())
         };
-        let sizes = uses.iter().map(|found: &Use| scop[statement.accesses[found.access].array].element.bytes() as i64);
-        Ok(Profile {
+        let bytes = uses
+            .iter()
+            .map(|found: &Use| scop[statement.accesses[found.access].array].element.bytes() as i64)
+            .max()
+            .unwrap_or(8);
+        let fixed = |value: &Quasi| {
+            value.substitute(&|var| {
+                if let Var::Parameter(at) = var { sizes.get(at).map(|&size| size.into()) } else { None }
+            })
+        };
+        let domain = Set::of(&statement.domain.iter().map(|part| part.map(fixed)).collect::<Vec<_>>());
+        let mut profile = Profile {
             depth,
             moves: own.iter().map(Option::is_some).collect(),
-            serial: own.iter().map(serial).collect::<Result<_>>()?,
+            serial: own.iter().map(|place| serial(place, links)).collect::<Result<_>>()?,
             has_inner: inner.iter().any(Option::is_some),
-            bytes: sizes.max().unwrap_or(8),
+            bytes,
+            extents: band.iter().map(|row| extent(&domain, &fixed(row))).collect(),
+            instances: (0..depth).map(|at| extent(&domain, &Var::Counter(at).into()) as f64).product(),
+            summed: None,
+            pivot: None,
             uses,
-        })
+        };
+        if statement.accesses.iter().any(|access| access.update == Some(Update::Sum)) {
+            profile.summed = profile.reductions().into_iter().find(|&row| profile.count(row, Stride::Far) == 0);
+        }
+        for (row, form) in profile.collisions(statement) {
+            let apart = |link: &Link, sign: i64| {
+                let side = form.clone() * sign - 1;
+                Link { tied: link.tied.clone().with_inequality(side.on_target()).with_inequality(side), ..*link }
+            };
+            let sides =
+                Links(links.among(&[id.0]).0.iter().flat_map(|link| [apart(link, 1), apart(link, -1)]).collect());
+            if profile.pivot.is_none() && !serial(&own[row], &sides)? {
+                (profile.pivot, profile.serial[row]) = (Some((row, form)), false);
+            }
+        }
+        Ok(profile)
+    }
+
+    /// Where a write that runs along a serial row meets a read of the same array that stays put.
+    fn collisions(&self, statement: &Statement) -> Vec<(usize, Quasi)> {
+        let last = |found: &Use| statement.accesses[found.access].cases.first()?.subscripts.last()?.clone();
+        let array = |found: &Use| statement.accesses[found.access].array;
+        let Some(write) = self.uses.iter().find(|found| found.writes) else { return Vec::new() };
+        let rows = self.rows().filter(|&row| self.serial[row] && write.strides[row].0 == Stride::Unit);
+        let reads = |row: usize| {
+            self.uses.iter().filter(move |read| array(read) == array(write) && read.strides[row].0 == Stride::Zero)
+        };
+        rows.flat_map(|row| reads(row).filter_map(move |read| Some((row, last(write)? - last(read)?)))).collect()
     }
 
     pub fn count(&self, row: usize, stride: Stride) -> usize {
@@ -144,11 +207,34 @@ impl Profile {
             .filter_map(move |found| Some((found.access, found.strides[along].1?)))
     }
 
+    /// The reads to pack: each access, and the dimension that becomes its last. Scalars of a product run
+    /// along the innermost row.
+    pub fn packed(&self, genes: &PointGenes) -> Vec<(usize, usize)> {
+        let innermost = genes.order[genes.order.len() - 1];
+        let mut packed: Vec<_> = self
+            .reused_along(genes.vector.map_or(innermost, |vector| vector.0))
+            .filter(|_| genes.packing != Packing::None)
+            .collect();
+        let scalars = self
+            .reused_along(innermost)
+            .filter(|own| genes.packing == Packing::All && !packed.iter().any(|other| other.0 == own.0));
+        packed.extend(scalars.collect::<Vec<_>>());
+        packed
+    }
+
+    /// The number of `tiles` outside a packed copy of the access: the rest do not move it.
+    pub fn packing_depth(&self, access: usize, tiles: &[Tile]) -> usize {
+        let moves = |tile: &Tile| {
+            self.uses.iter().any(|found| found.access == access && found.strides[tile.row].0 != Stride::Zero)
+        };
+        tiles.iter().rposition(moves).map_or(0, |at| at + 1)
+    }
+
     /// How badly a row would do as the innermost loop.
     pub fn cost(&self, row: usize) -> usize {
         4 * self.count(row, Stride::Far)
             + 2 * usize::from(self.written(row) == Stride::Far)
-            + 3 * usize::from(self.serial[row])
+            + 3 * usize::from(self.serial[row] && self.summed != Some(row))
     }
 
     /// The band's order, with the row that suits it best moved innermost.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::profile::Profile;
+use super::profile::{Profile, Stride};
 use crate::diagnostic::Result;
 use crate::isl::{self, Objective, Tree};
 use crate::poly::{Notation, Polyhedron, Quasi, Var, isl_name};
@@ -23,6 +23,12 @@ pub struct Band {
     pub profiles: BTreeMap<StatementId, Profile>,
     /// Whether another band lies inside it.
     pub is_outer: bool,
+    /// Whether the costliest statement lies on a cycle of dependences with another, or depends on itself
+    /// along more than its reduction.
+    pub is_cyclic: bool,
+    /// For each statement, its reductions that never pass a row, as `k` in `k < j`: the counter, with the
+    /// sign in which it runs up to the row, and the row.
+    pub early: BTreeMap<StatementId, Vec<(Quasi, usize)>>,
 }
 
 pub enum Node {
@@ -54,9 +60,12 @@ impl Band {
             .map(|(&id, profile)| (id, profile))
     }
 
-    /// The statement's reductions that never pass a row, as `k` in `k < j`: the counter, with the sign
-    /// in which it runs up to the row, and the row.
-    pub fn early_reductions(&self, scop: &Scop, id: StatementId) -> Vec<(Quasi, usize)> {
+    /// About how many instances it runs.
+    pub fn cost(&self) -> f64 {
+        self.profiles.values().map(|profile| profile.instances).sum()
+    }
+
+    fn early_reductions(&self, scop: &Scop, id: StatementId) -> Vec<(Quasi, usize)> {
         let (statement, mut found) = (&scop[id], Vec::new());
         let Some(write) =
             statement.accesses.iter().find(|access| access.writes).and_then(|access| access.cases.first())
@@ -97,14 +106,15 @@ impl Node {
     }
 }
 
-pub fn all(region: &Region) -> Result<Vec<Skeleton>> {
+/// `sizes` are the values of the parameters. With `reassociate`, floating-point sums may change their order.
+pub fn all(region: &Region, sizes: &[i64], reassociate: bool) -> Result<Vec<Skeleton>> {
     let objectives = [Some(Objective::Distribute), None, Some(Objective::DeepBands), Some(Objective::Fuse)];
-    let jobs: Vec<_> = Prepared::all(region)
+    let jobs: Vec<_> = Prepared::all(region, reassociate)
         .into_iter()
         .flat_map(|prepared| objectives.map(|objective| (prepared.clone(), objective)))
         .collect();
     let build = |(Prepared { steps: preparation, region }, objective): (Prepared, Option<Objective>)| {
-        let (scop, links) = (region.scop(), Links::of(region.dependences()));
+        let (scop, links) = (region.scop(), Links::of(region.scop(), region.dependences()));
         let tree = match objective {
             Some(_) if links.0.len() > EDGE_LIMIT || scop.ids().any(|id| scop[id].depth() > DEPTH_LIMIT) => {
                 return Ok(None);
@@ -116,7 +126,7 @@ pub fn all(region: &Region) -> Result<Vec<Skeleton>> {
             None => source_tree(scop, &(0..scop.statements.len()).collect::<Vec<_>>(), 0, &links)?,
         };
         let (key, mut bands) = (format!("{preparation}{tree:?}"), Vec::new());
-        let root = number(scop, tree, &[], &links, &mut bands)?;
+        let root = number((scop, sizes), tree, &[], &links, &mut bands)?;
         Ok(Some((key, Skeleton { preparation, region, objective, root, bands })))
     };
     let mut keys = Vec::new();
@@ -158,7 +168,16 @@ fn dependence_text(region: &Region) -> String {
             edge.polyhedron.show(Notation::ISL)
         )
     };
-    union(scop, region.dependences().edges.iter().map(relation).collect())
+    union(
+        scop,
+        region
+            .dependences()
+            .edges
+            .iter()
+            .filter(|edge| !region.dependences().commutes(scop, edge))
+            .map(relation)
+            .collect(),
+    )
 }
 
 /// The source's loops under `depth`, with perfectly nested ones in one band as far as they permute.
@@ -189,7 +208,7 @@ fn source_tree(scop: &Scop, group: &[usize], depth: usize, links: &Links) -> Res
 
 /// Moves the bands into a list, and profiles each statement in each. `outer` has the rows above.
 fn number(
-    scop: &Scop,
+    (scop, sizes): (&Scop, &[i64]),
     tree: Tree,
     outer: &[BTreeMap<usize, Quasi>],
     links: &Links,
@@ -199,17 +218,26 @@ fn number(
         Tree::Leaf(statements) => return Ok(Node::Leaf(statements)),
         Tree::Sequence(children) => {
             return Ok(Node::Sequence(
-                children.into_iter().map(|child| number(scop, child, outer, links, bands)).collect::<Result<_>>()?,
+                children
+                    .into_iter()
+                    .map(|child| number((scop, sizes), child, outer, links, bands))
+                    .collect::<Result<_>>()?,
             ));
         }
         Tree::Band(rows, child) => (rows, child),
     };
     let (at, links) = (bands.len(), links.among(&rows.iter().flat_map(BTreeMap::keys).copied().collect::<Vec<_>>()));
-    bands.push(Band { rows: rows.clone(), profiles: BTreeMap::new(), is_outer: false });
+    bands.push(Band {
+        rows: rows.clone(),
+        profiles: BTreeMap::new(),
+        is_outer: false,
+        is_cyclic: false,
+        early: BTreeMap::new(),
+    });
     let inner = rows
         .iter()
         .try_fold(links.clone(), |links, row| links.inside(&|id| row.get(&id).cloned().unwrap_or_default()))?;
-    let child = number(scop, *child, &[outer, &rows].concat(), &inner, bands)?;
+    let child = number((scop, sizes), *child, &[outer, &rows].concat(), &inner, bands)?;
     bands[at].is_outer = bands.len() > at + 1;
     for id in child.statements() {
         let own = |rows: &[BTreeMap<usize, Quasi>]| {
@@ -217,7 +245,18 @@ fn number(
         };
         bands[at]
             .profiles
-            .insert(StatementId(id), Profile::of(scop, StatementId(id), &own(outer), &own(&rows), &links)?);
+            .insert(StatementId(id), Profile::of((scop, sizes), StatementId(id), &own(outer), &own(&rows), &links)?);
+    }
+    let band = &mut bands[at];
+    band.early = band.profiles.keys().map(|&id| (id, band.early_reductions(scop, id))).collect();
+    if let Some((hot, profile)) = band.hottest() {
+        let on_cycle = links.parts(&child.statements()).iter().any(|part| part.len() > 1 && part.contains(&hot.0));
+        let is_carried = profile
+            .rows()
+            .filter(|&row| profile.written(row) != Stride::Zero)
+            .map(|row| links.among(&[hot.0]).cross(&|_| band.row(row, hot)))
+            .any(|carried| carried.unwrap_or(true));
+        band.is_cyclic = on_cycle || is_carried;
     }
     Ok(Node::Band(at, Box::new(child)))
 }

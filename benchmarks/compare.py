@@ -1,0 +1,117 @@
+"""Tunes each kernel of a folder, and times the result in turn with gcc, Polly, OpenBLAS and other peers.
+
+A kernel is a C file with `#pragma scop`. Either it has a main that prints its seconds last, or the
+folder's kernels.toml describes it. A contender that fails, or writes something other than gcc's program
+does to standard error, gets an empty cell, which counts as 1.
+"""
+
+import argparse
+import csv
+import shlex
+import statistics
+import subprocess
+import tempfile
+from pathlib import Path
+
+import matplotlib.pyplot as plot
+from common import polyseek
+from harness import GCC, TIME_LIMIT, Kernel, build, build_kernel, described, time_in_turn
+
+POLLY = ["-O3", "-march=native", "-w", "-mllvm", "-polly", "-mllvm", "-polly-vectorizer=stripmine"]
+
+
+def options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, help="searched with its subfolders")
+    parser.add_argument("--out", type=Path, required=True, help="the CSV to write; the chart goes beside it")
+    parser.add_argument("--only", nargs="+", help="the names of the kernels to run")
+    parser.add_argument("--flags", default="", help="-D and -I options for every build")
+    parser.add_argument("--with", dest="others", action="append", default=[], help="another source file")
+    parser.add_argument("--budget", default="120s")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--reassociate", action="store_true")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--clang", default="clang-19", help="a clang with Polly; empty leaves it out")
+    parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND", help="with {in} and {out}")
+    parser.add_argument("--keep", type=Path, help="a folder in which the runs and their outputs stay")
+    return parser.parse_args()
+
+
+def peer_output(command: str, source: Path, output: Path) -> Path:
+    """A peer that fails leaves no file, so its build fails."""
+    words = [word.replace("{in}", str(source)).replace("{out}", str(output)) for word in shlex.split(command)]
+    try:
+        subprocess.run(words, cwd=output.parent, timeout=TIME_LIMIT, stdout=subprocess.DEVNULL, check=True)
+    except subprocess.SubprocessError:
+        output.unlink(missing_ok=True)
+    return output
+
+
+def contest(source: Path, kernel: Kernel | None, folder: Path, chosen: argparse.Namespace) -> dict[str, float]:
+    flags, others = [*shlex.split(chosen.flags), f"-I{source.parent}"], list(chosen.others)
+    if kernel:
+        others.append(folder / "main.c")
+        others[-1].write_text(kernel.main())
+    search = ["--budget", chosen.budget, "--threads", chosen.threads, *(["--reassociate"] * chosen.reassociate)]
+    polyseek("tune", source, *flags, *(f"--with={other}" for other in others), *search, "--out", folder / "run")
+    sources = {"gcc": source, "polyseek": folder / "run/best.c"}
+    for name, _, command in (peer.partition("=") for peer in chosen.peer):
+        sources[name] = peer_output(command, source, folder / f"{name}.c")
+    common = [*flags, *others, *(["-fopenmp"] * (chosen.threads > 1))]
+    programs = {name: build(folder / name, *GCC, own, *common) for name, own in sources.items()}
+    if chosen.clang:
+        parallel = ["-mllvm", "-polly-parallel", "-lgomp"] * (chosen.threads > 1)
+        programs["polly"] = build(folder / "polly", chosen.clang, *POLLY, source, *flags, *others, *parallel)
+    if kernel and kernel.blas:
+        programs["openblas"] = build_kernel(folder / "openblas", kernel, None)
+    return time_in_turn(programs, chosen.rounds, chosen.threads)
+
+
+def write(out: Path, found: dict[str, dict[str, float]], names: list[str]) -> None:
+    """The table of speed-ups over gcc, and its chart."""
+    ratios = {key: {name: own["gcc"] / own[name] for name in names if name in own} for key, own in found.items()}
+    means = [name for name in names if name != "openblas"]
+    mean = {name: statistics.geometric_mean(own.get(name, 1) for own in ratios.values()) for name in means}
+    ratios["geometric mean"] = mean
+    with out.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["kernel", "gcc_seconds", *names])
+        for key, own in ratios.items():
+            cells = (f"{own[name]:.2f}" if name in own else "" for name in names)
+            writer.writerow([key, f"{found[key]['gcc']:.4g}" if key in found else "", *cells])
+    figure, axes = plot.subplots(figsize=(7, 1.2 + 0.25 * len(ratios)), layout="constrained")
+    for name, marker in zip(names, "os^Dv<>p" * len(names), strict=False):
+        points = [(own[name], at) for at, own in enumerate(ratios.values()) if name in own]
+        if points:
+            axes.scatter([x for x, _ in points], [y for _, y in points], label=name, marker=marker)
+    axes.set(xscale="log", xlabel="speed-up over gcc -O3 -march=native", ylim=(len(ratios), -1))
+    axes.set_yticks(range(len(ratios)), list(ratios))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside upper center", ncols=len(names))
+    with plot.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(out.with_suffix(".svg"), metadata={"Date": None, "Creator": None})
+    plot.close(figure)
+
+
+def main() -> None:
+    chosen = options()
+    kernels = described(chosen.folder.resolve())
+    peers = [peer.partition("=")[0] for peer in chosen.peer]
+    names = ["polyseek", *(["polly"] if chosen.clang else []), *peers, *(["openblas"] if kernels else [])]
+    found: dict[str, dict[str, float]] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for source in sorted(chosen.folder.resolve().rglob("*.c")):
+            text = source.read_text(errors="replace")
+            runnable = "pragma scop" in text and (source.stem in kernels or "main(" in text)
+            if runnable and source.stem in (chosen.only or [source.stem]):
+                folder = (chosen.keep or Path(scratch)).resolve() / source.stem
+                folder.mkdir(parents=True, exist_ok=True)
+                found[source.stem] = contest(source, kernels.get(source.stem), folder, chosen)
+                print(source.stem, found[source.stem], flush=True)
+                write(chosen.out, found, names)
+
+
+if __name__ == "__main__":
+    main()

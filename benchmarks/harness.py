@@ -1,0 +1,120 @@
+"""Builds programs around kernels, without polyseek, and times them in turn."""
+
+import os
+import re
+import subprocess
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+GCC = ["gcc", "-O3", "-march=native", "-w"]
+TIME_LIMIT = 600
+MAIN = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+{declaration}
+static double now(void) {{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+}}
+int main(void) {{
+    {variables}
+    double least = 1e9, began = now(), sum = 0;
+    for (int round = 0; round == 0 || now() - began < 0.2; round++) {{
+        srand(1);
+        for (long at = 0; at < {elements}; at++) {{ {fill} }}
+        {setup}
+        double start = now();
+        for (int call = 0; call < {calls}; call++) {{ {call}; }}
+        double seconds = (now() - start) / {calls};
+        least = seconds < least ? seconds : least;
+    }}
+    for (long at = 0; at < {elements}; at++) sum += {sum};
+    fprintf(stderr, "%.5g\\n", sum);
+    printf("%.10f\\n", least);
+}}
+"""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A C file with no main, and its entry in the kernels.toml beside it."""
+
+    path: Path
+    values: str
+    elements: int
+    setup: str = ""
+    blas: str = ""
+
+    def main(self, use_blas: bool = False) -> str:
+        """A program that prints the kernel's seconds, and a checksum on standard error."""
+        found = re.search(rf"void {self.path.stem}\(([^{{]*)\) {{", self.path.read_text())
+        if not found:
+            raise SystemExit(f"{self.path} must define `void {self.path.stem}(...)`")
+        values = dict(pair.split("=") for pair in self.values.split(","))
+        arguments = re.findall(r"(?:^|,)\s*(?:const )?(\w+) \*?(\w+)", found[1])
+        arrays = {name: kind for kind, name in arguments if name not in values}
+        variables = [f"{kind} {name} = {values[name]};" for kind, name in arguments if name in values]
+        variables += [f"{kind} *{name} = malloc({self.elements} * sizeof({kind}));" for name, kind in arrays.items()]
+        random = {"int": "rand() % 8", "float": "0.25 + rand() % 64 / 128.0"}
+        own = f"{self.path.stem}({', '.join(name for _, name in arguments)})"
+        return MAIN.format(
+            declaration="#include <cblas.h>\nvoid dgetrf_();" if use_blas else found[0].replace(" {", ";"),
+            variables=" ".join(variables),
+            elements=self.elements,
+            fill=" ".join(f"{name}[at] = {random.get(kind, '0.5 + rand() % 997 / 997.0')};" for name, kind in arrays.items()),
+            setup=self.setup,
+            calls=1000 if self.elements <= 1000 else 1,
+            call=self.blas if use_blas else own,
+            sum=" + ".join(f"{name}[at]" for name in arrays),
+        )
+
+
+def described(folder: Path) -> dict[str, Kernel]:
+    path = folder / "kernels.toml"
+    entries = tomllib.loads(path.read_text()) if path.exists() else {}
+    return {name: Kernel(folder / f"{name}.c", **entry) for name, entry in entries.items()}
+
+
+def build(program: Path, *command: object) -> Path | None:
+    """Runs a compiler. None if it fails or takes too long."""
+    try:
+        ran = subprocess.run([*map(str, command), "-lm", "-o", program], timeout=TIME_LIMIT, check=False)
+    except (subprocess.TimeoutExpired, FileNotFoundError):
+        return None
+    return None if ran.returncode else program
+
+
+def build_kernel(program: Path, kernel: Kernel, source: Path | None) -> Path | None:
+    """The kernel's main with `source`, or with OpenBLAS if there is none."""
+    main = program.with_suffix(".main.c")
+    main.write_text(kernel.main(use_blas=source is None))
+    return build(program, *GCC, main, source or "-lopenblas")
+
+
+def time_in_turn(
+    programs: Mapping[str, Path | None], rounds: int, threads: int = 1, unchecked: Sequence[str] = ("openblas",)
+) -> dict[str, float]:
+    """The least seconds that each program prints last. The first is the reference: one that fails, or
+    writes something else to standard error, is left out."""
+    environment = os.environ | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": str(threads)}
+    running = {name: program for name, program in programs.items() if program}
+    least: dict[str, float] = {}
+    expected: bytes | None = None
+    for name, program in [*running.items()] * rounds:
+        if name not in running:
+            continue
+        try:
+            ran = subprocess.run([program], env=environment, capture_output=True, timeout=TIME_LIMIT, check=True)
+        except subprocess.SubprocessError:
+            ran = None
+        expected = ran.stderr if ran and expected is None else expected
+        if ran and (ran.stderr == expected or name in unchecked):
+            least[name] = min(float(ran.stdout.split()[-1]), least.get(name, float("inf")))
+        else:
+            del running[name]
+            least.pop(name, None)
+    return least

@@ -1,0 +1,178 @@
+//! The neighbours of a genome: each differs from it in one choice.
+
+use super::genome::{BandGenes, Genome, Packing, PointGenes, Tile};
+use super::model::{self, Hardware, STYLES};
+use super::skeleton::{Band, Skeleton};
+use crate::scop::StatementId;
+
+const COPIES: [i64; 9] = [1, 2, 3, 4, 5, 6, 8, 12, 16];
+/// The most copies of one statement.
+const COPY_LIMIT: i64 = 32;
+/// A band with less than this share of the costliest one's instances is left as it is.
+const NEGLIGIBLE: f64 = 0.004;
+
+/// Collects changed copies of one band's genes, each with how likely it is to help: 0 is the most.
+struct Moves<'a> {
+    band: &'a Band,
+    genes: &'a BandGenes,
+    hardware: &'a Hardware,
+    /// The statement whose unrolling the tiles have to fit.
+    lead: StatementId,
+    found: Vec<(usize, BandGenes)>,
+}
+
+impl Moves<'_> {
+    fn add(&mut self, rank: usize, change: impl FnOnce(&mut BandGenes)) {
+        let mut new = self.genes.clone();
+        change(&mut new);
+        // A tile is a whole number of the tiles, or of the unrolled passes, inside it.
+        let (before, after) = (&self.genes.statements[&self.lead], new.statements[&self.lead].clone());
+        let mut units: Vec<_> = (0..after.order.len()).map(|row| after.window(row)).collect();
+        for tile in new.tiles.iter_mut().rev() {
+            let (unit, follows) = (
+                units[tile.row],
+                before.window(tile.row) != after.window(tile.row) && tile.size == before.window(tile.row),
+            );
+            tile.size = if follows { unit } else { ((tile.size + unit / 2) / unit).clamp(1, 1 << 12) * unit };
+            units[tile.row] = tile.size;
+        }
+        self.found.push((rank, new));
+    }
+
+    /// Changes the loops of one statement, and of all that had the same ones.
+    fn add_points(&mut self, rank: usize, id: StatementId, change: impl FnOnce(&mut PointGenes)) {
+        let (old, mut new) = (&self.genes.statements[&id], self.genes.statements[&id].clone());
+        change(&mut new);
+        if new.unroll.iter().product::<i64>() <= COPY_LIMIT {
+            self.add(rank, |genes| {
+                genes.statements.values_mut().filter(|own| *own == old).for_each(|own| *own = new.clone())
+            });
+        }
+    }
+
+    fn tiles(&mut self) {
+        let (tiles, extents) = (&self.genes.tiles, &self.band.profiles[&self.lead].extents);
+        for (at, tile) in tiles.iter().enumerate() {
+            for (rank, size) in [
+                (1, tile.size * 2),
+                (1, tile.size / 2),
+                (3, tile.size * 3 / 2),
+                (3, tile.size * 3 / 4),
+                (3, tile.size * 4),
+            ] {
+                if size < tile.size || tile.size < extents[tile.row] {
+                    self.add(rank, |genes| genes.tiles[at].size = size);
+                }
+            }
+            self.add(2, |genes| _ = genes.tiles.remove(at));
+            if at > 0 && tiles[at - 1].row != tile.row {
+                self.add(2, |genes| genes.tiles.swap(at - 1, at));
+            }
+        }
+        for row in (0..extents.len()).filter(|&row| extents[row] > 16) {
+            match tiles.iter().filter(|tile| tile.row == row).collect::<Vec<_>>()[..] {
+                [] if extents.len() > 1 || self.band.profiles.len() > 1 || self.band.is_outer => {
+                    self.add(2, |genes| genes.tiles.insert(0, Tile { row, size: 32 }));
+                    self.add(3, |genes| genes.tiles.push(Tile { row, size: 256 }));
+                    self.add(3, |genes| genes.tiles.push(Tile { row, size: 4 }));
+                }
+                [only] if 8 * only.size < extents[row] => {
+                    self.add(3, |genes| genes.tiles.insert(0, Tile { row, size: 8 * only.size }))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn points(&mut self, id: StatementId, late: usize) {
+        let (profile, genes) = (&self.band.profiles[&id], &self.genes.statements[&id]);
+        let lanes = self.hardware.lanes(profile);
+        for row in profile.rows() {
+            let here = COPIES.partition_point(|&copies| copies < genes.unroll[row]);
+            let near = [(1, here + 1), (2, here + 3), (1, here.wrapping_sub(1)), (2, here.wrapping_sub(3)), (2, 0)];
+            let whole = profile.extents[row] / (genes.window(row) / genes.unroll[row]);
+            for (rank, copies) in
+                near.into_iter().filter_map(|(rank, at)| Some((rank, *COPIES.get(at)?))).chain([(1, whole.max(1))])
+            {
+                self.add_points(late + rank, id, |own| own.unroll[row] = copies);
+            }
+            if !profile.serial[row] || profile.summed == Some(row) || genes.skew {
+                self.add_points(late + 2, id, |own| own.vector = Some((row, lanes)));
+            }
+            // Trade copies along one row for copies along another.
+            for other in
+                profile.rows().filter(|&other| other != row && genes.unroll[other] > 2 && genes.window(row) > 1)
+            {
+                self.add_points(late + 2, id, |own| {
+                    own.unroll[other] = own.unroll[other] * own.unroll[row] / (own.unroll[row] + 1);
+                    own.unroll[row] += 1;
+                });
+            }
+        }
+        (1..genes.order.len()).for_each(|at| self.add_points(late + 2, id, |own| own.order.swap(at - 1, at)));
+        if let Some((row, count)) = genes.vector {
+            self.add_points(late + 1, id, |own| own.vector = None);
+            self.add_points(late + 3, id, |own| {
+                own.vector = Some((row, if count == lanes { (lanes / 2).max(2) } else { lanes }))
+            });
+        }
+        for packing in
+            [Packing::None, Packing::Vectors, Packing::All].into_iter().filter(|_| !self.genes.tiles.is_empty())
+        {
+            self.add_points(late + 1, id, |own| own.packing = packing);
+        }
+        self.add_points(late + 3, id, |own| own.skew = !own.skew);
+    }
+}
+
+fn moves(band: &Band, genes: &BandGenes, from_source: bool, hardware: &Hardware) -> Vec<(usize, BandGenes)> {
+    let Some((lead, _)) = band.hottest() else { return Vec::new() };
+    let mut moves = Moves { band, genes, hardware, lead, found: Vec::new() };
+    for (rank, style) in [0, 0, 0, 1, 2, 2].into_iter().zip(STYLES) {
+        moves.found.push((rank, model::band(band, style, from_source, hardware)));
+    }
+    moves.tiles();
+    for (&id, profile) in band.profiles.iter().filter(|(_, profile)| profile.instances >= NEGLIGIBLE * band.cost()) {
+        moves.points(id, usize::from(profile.depth < band.depth()));
+    }
+    if band.profiles.len() > 1 {
+        moves.add(1, |genes| genes.fused = !genes.fused);
+    }
+    moves.add(2, |genes| genes.interior = !genes.interior);
+    if hardware.threads > 1 {
+        moves.add(1, |genes| genes.dynamic = !genes.dynamic);
+        [0, 1, 2, 9].into_iter().for_each(|count| moves.add(0, |genes| genes.serial_loops = count));
+    }
+    moves.found.into_iter().filter(|found| found.1 != *genes).collect()
+}
+
+/// The most promising first: large changes before small ones, and costly bands before cheap ones.
+pub fn neighbours(skeleton: &Skeleton, genome: &Genome, hardware: &Hardware) -> Vec<Genome> {
+    let shape = |genes: &BandGenes| (genes.tiles.clone(), genes.statements.values().cloned().collect::<Vec<_>>());
+    let most = skeleton.bands.iter().map(Band::cost).fold(0.0, f64::max);
+    let mut all = Vec::new();
+    for (at, band) in skeleton.bands.iter().enumerate().filter(|(_, band)| band.cost() >= NEGLIGIBLE * most) {
+        // Bands with the same choices usually want the same change.
+        let is_twin = |other: &usize| {
+            shape(&genome.bands[*other]) == shape(&genome.bands[at]) && skeleton.bands[*other].depth() == band.depth()
+        };
+        let twins: Vec<_> = (0..genome.bands.len()).filter(is_twin).collect();
+        let late = (most / band.cost().max(1.0)).log(5.0) as usize;
+        for (order, (rank, new)) in
+            moves(band, &genome.bands[at], skeleton.objective.is_none(), hardware).into_iter().enumerate()
+        {
+            let mut child = genome.clone();
+            for &twin in twins.iter().filter(|_| twins[0] == at) {
+                let statements =
+                    genome.bands[twin].statements.keys().copied().zip(new.statements.values().cloned()).collect();
+                child.bands[twin] = BandGenes { statements, ..new.clone() };
+            }
+            all.extend((twins[0] == at).then_some(((rank + late, order), child)));
+            let mut alone = genome.clone();
+            alone.bands[at] = new;
+            all.extend((twins.len() > 1).then_some(((rank + late + 2, order), alone)));
+        }
+    }
+    all.sort_by_key(|pair| pair.0);
+    all.into_iter().map(|pair| pair.1).collect()
+}
