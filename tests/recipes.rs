@@ -32,10 +32,12 @@ const TWO: &str = "for (int i = 1; i < n; i++) x[i] = y[i] * 2;\nfor (int i = 1;
 const CYCLE: &str = "for (int i = 1; i < n; i++) { x[i] = y[i - 1] + A[0][i] * B[0][i]; y[i] = x[i] / 2; }";
 const SUMS: &str = "for (int i = 0; i < n; i++) { t = 0; for (int j = 0; j < n; j++) t += A[i][j]; y[i] = t; }";
 const SWAP: &str = "for (int i = 0; i < n; i++) { t = x[i]; x[i] = y[i]; y[i] = t; }";
+const MAXIMA: &str =
+    "int most = 0; for (int i = 0; i < n; i++) most = most < (int)(9 * x[i]) ? (int)(9 * x[i]) : most; y[0] = most;";
 const STRIDE: &str = "for (int i = 1; i < n; i += 3) x[i] += A[i][2];";
 const FLAT: &str = "for (int j = 0; j < 3; j++) for (int i = 0; i < 3; i++) y[j] += x[i * n + j];";
 
-const STEPS: [(&str, &str, &str); 34] = [
+const STEPS: [(&str, &str, &str); 37] = [
     ("permute", PRODUCT, "permute([3, 1, 2])"),
     ("permute_triangle", TRIANGLE, "permute([2, 1])"),
     ("stripmine", TRIANGLE, "stripmine(0, 2, 4)"),
@@ -69,6 +71,13 @@ const STEPS: [(&str, &str, &str); 34] = [
     ("parallel", SUMS, "parallel(0, 1, \"dynamic\", 2, private=[\"t\", \"j\"])"),
     ("privatize", SWAP, "privatize(\"t\"); pragma(0, 1, \"GCC ivdep\")"),
     ("expand", SUMS, "expand(\"t\"); distribute([0, 1, 2], 1); permute([1], [2, 1])"),
+    (
+        "datacopy_formula",
+        "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) C[i][j] += n * x[j] / 3 * y[i];",
+        "datacopy(0, 1, \"x\")",
+    ),
+    ("reassociate_maximum", MAXIMA, "reassociate(\"most_1\"); reverse([1], 1); unroll(1, 1, 2)"),
+    ("known_sizes", PRODUCT, "known(n >= 3 and n <= 23); stripmine(1, 3, 4); unroll(1, 4, 0)"),
     ("known", WAVE, "known(n > 2); peel(0, 1)"),
 ];
 
@@ -261,4 +270,42 @@ fn variants_are_tried_in_turn_before_the_original() {
     assert_eq!(scratch.rows("run").iter().filter(|row| row["variant"] == "n == 9").count(), 3);
     assert_eq!(scratch.polyseek("apply k.c --recipe run/best.recipe").ok(), scratch.read("run/best.c"));
     branches(&scratch, "run/best.c");
+}
+
+/// The data are multiples of 1/16, so every order of a sum gives the same bits.
+#[test]
+fn sums_change_their_order_only_when_asked() {
+    let scratch = program("for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) y[i] = y[i] - A[i][j] * x[j];");
+    scratch.write("r", "reassociate(\"y\"); reverse([0], 2); unroll(0, 1, 2); unroll(0, 2, 2); vectorize(0, 2, 4)");
+    scratch.polyseek("apply k.c --recipe r -o out.c").ok();
+    assert!(scratch.read("out.c").contains("ps_sum3") && branches(&scratch, "out.c") == "111111");
+    scratch.write("r", "reassociate(\"y\")\nparallel(0, 2)");
+    scratch.polyseek("apply k.c --recipe r").refused(&["r:2:1:", "at once"]);
+    for (flag, expected) in [("", false), ("--reassociate", true)] {
+        scratch
+            .polyseek(&format!("tune k.c --param n=23 --cflags=-O1 --max-candidates 4 {flag} --out run{expected}"))
+            .ok();
+        let rows = scratch.rows(&format!("run{expected}"));
+        assert!(
+            rows.iter().all(|row| row["schedule"].contains("reassociate") == expected && row["status"] != "wrong"),
+            "{rows:?}"
+        );
+    }
+    // The running sum is read in the loop, so its updates keep their order.
+    let scratch = program("for (int i = 0; i < n; i++) { y[0] += x[i]; A[0][i] = y[0]; }");
+    scratch.write("r", "reassociate(\"y\")\nreverse([0, 1], 1)");
+    scratch.polyseek("apply k.c --recipe r").refused(&["r:2:1:", "on `y`"]);
+}
+
+#[test]
+fn a_loop_is_cut_at_the_one_iteration_that_keeps_it_from_vectors() {
+    let scratch = program(
+        "for (int k = 0; k < n; k++) for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) A[i][j] = A[i][j] / 2 + A[i][k] / A[k][j];",
+    );
+    scratch.polyseek("tune k.c --param n=23 --cflags=-O1 --max-candidates 1 --out run").ok();
+    let steps = &scratch.rows("run")[0]["schedule"];
+    assert!(steps.contains("if j = k") && steps.matches("vectorize").count() == 2, "{steps}");
+    scratch.write("r", steps);
+    scratch.polyseek("apply k.c --recipe r -o out.c").ok();
+    assert_eq!(branches(&scratch, "out.c"), "111111");
 }

@@ -17,7 +17,7 @@ use self::options::{Affine, Cli, Command, Input, Order};
 use crate::diagnostic::{Error, Kind, Result};
 use crate::front::{self, Compiler, Program, Request};
 use crate::recipe::{Region, Script, Target};
-use crate::space::{Ordering, Prepared, Shape};
+use crate::space::{Extents, Ordering, Prepared, Shape};
 
 /// The parser and the walks over its trees recurse once for each bracket and operator.
 const STACK_BYTES: usize = 256 << 20;
@@ -172,7 +172,7 @@ impl Loaded {
 impl Affine {
     /// The region whose schedules make the space.
     fn prepare(&self, region: &Region) -> Prepared {
-        if self.expand { Prepared::freest(region) } else { Prepared::plain(region) }
+        if self.expand { Prepared::freest(region, &Extents::guessed(region.scop())) } else { Prepared::plain(region) }
     }
 
     fn shape(&self) -> Shape {

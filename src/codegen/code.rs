@@ -34,6 +34,8 @@ pub struct For {
     pub upper: Quasi,
     pub step: i64,
     pub directive: Directive,
+    /// Whether the compiler is kept from vectorising it.
+    pub stays_scalar: bool,
     pub body: Vec<Code>,
 }
 

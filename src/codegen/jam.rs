@@ -47,6 +47,8 @@ struct Context {
     plain: bool,
     registers: bool,
     pointers: bool,
+    /// Whether this lies in a narrower form of some loop.
+    remainder: bool,
 }
 
 impl Context {
@@ -190,6 +192,7 @@ impl Jammer<'_, '_> {
                 upper: group.last().into(),
                 step: 1,
                 directive: Directive::Short,
+                stays_scalar: false,
                 body,
             })]
         };
@@ -293,6 +296,7 @@ impl Jammer<'_, '_> {
             let mut inner = Context {
                 registers: context.registers || marks.registers || marks.window() > 1,
                 pointers: context.pointers || marks.pointers,
+                remainder: context.remainder || (copies, lanes) != widest,
                 ..context.clone()
             };
             let mut end = upper.clone();
@@ -328,6 +332,12 @@ impl Jammer<'_, '_> {
             {
                 directive = Directive::Independent;
             }
+            // Compilers take long to vectorise a remainder or interleaved chains, and make them slower.
+            let is_chain = (inner.remainder || !inner.groups.is_empty()) && !self.legal.is_parallel(depth, &pieces);
+            let stays_scalar = !has_loop(body)
+                && !transfers
+                && inner.groups.iter().all(|group| group.lanes == 1)
+                && (is_chain || directive == Directive::Short);
             let found = For {
                 var: *var,
                 hint: hint.clone(),
@@ -335,6 +345,7 @@ impl Jammer<'_, '_> {
                 upper: end,
                 step: step * width,
                 directive,
+                stays_scalar,
                 body: body_code,
             };
             let runs = found.lower.at_most(&found.upper);

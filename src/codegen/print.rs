@@ -190,7 +190,14 @@ impl<'a> Printer<'a> {
             None if found.upper.is_affine() => format!("for (long {name} = {lower}; {name} <= {upper}; {step})"),
             None => format!("for (long {name} = {lower}; {name} <= {}; {step})", self.names.operand(&found.upper)),
         };
-        self.nested(&head, &found.body);
+        if found.stays_scalar {
+            self.braces(&head, |printer| {
+                printer.line(format!("{}scalar;", printer.names.prefix));
+                printer.block(&found.body);
+            });
+        } else {
+            self.nested(&head, &found.body);
+        }
         last.iter().chain([&name]).for_each(|name| self.names.release(name));
     }
 }

@@ -20,7 +20,7 @@ use crate::scop::{Array, Home, Scop, Value};
 const HEAP_LIMIT: &str = "4e9";
 
 /// The macros that generated code may use. `@` is the prefix. Each one follows those that use it.
-const MACROS: [(&str, &str); 13] = [
+const MACROS: [(&str, &str); 14] = [
     ("widen", "(low, high, value) (low = @min(low, (long)(value)), high = @max(high, (long)(value)))"),
     ("min", "(a, b) ((a) < (b) ? (a) : (b))"),
     ("max", "(a, b) ((a) > (b) ? (a) : (b))"),
@@ -33,6 +33,7 @@ const MACROS: [(&str, &str); 13] = [
     ("same", "(a, b) !__builtin_strcmp(@text(a), @text(b))"),
     ("text", "(x) #x"),
     ("short", " _Pragma(\"GCC unroll 1\")"),
+    ("scalar", " __asm__(\"\" :)"),
     ("independent", ""),
 ];
 

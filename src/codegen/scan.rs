@@ -123,6 +123,7 @@ pub fn plain(
                 upper: map(upper),
                 step: *step,
                 directive: Directive::None,
+                stays_scalar: false,
                 body,
             })
         }

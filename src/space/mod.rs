@@ -2,6 +2,7 @@
 
 mod build;
 mod coefficients;
+mod extents;
 mod file;
 mod fusion;
 
@@ -17,6 +18,7 @@ use rayon::prelude::*;
 
 pub use build::{Ordering, Shape};
 pub use coefficients::{Bounds, Class, Coefficients};
+pub use extents::Extents;
 pub use file::{export, import};
 pub use fusion::Fusions;
 

@@ -1,7 +1,12 @@
 //! A region after its temporaries have been given storage of their own.
 
+use super::Extents;
 use crate::deps::Kind;
 use crate::recipe::{self, Region};
+
+/// An expansion may have this many times the elements of the largest array, or else this few.
+const GROWTH: f64 = 2.0;
+const FEW: f64 = 1e5;
 
 #[derive(Clone)]
 pub struct Prepared {
@@ -15,38 +20,45 @@ impl Prepared {
         Prepared { steps: String::new(), region: region.clone() }
     }
 
-    /// Privatises each temporary, or else expands it along at most `loops` loops, if that removes dependences.
-    pub fn along(region: &Region, loops: usize) -> Prepared {
+    fn then(&self, step: String) -> Option<Prepared> {
+        Some(Prepared { region: recipe::plan(&self.region, &step).ok()?.region, steps: self.steps.clone() + &step })
+    }
+
+    /// Privatises each temporary, or else expands it along at most `loops` loops, if that removes
+    /// dependences and takes little memory.
+    pub fn along(region: &Region, loops: usize, extents: &Extents) -> Prepared {
         let (scop, mut prepared) = (region.scop(), Prepared::plain(region));
+        let largest = |region: &Region, first: usize| {
+            region.scop().array_ids().skip(first).map(|id| extents.elements(region.scop(), id)).fold(0.0, f64::max)
+        };
+        let limit = std::cell::LazyCell::new(|| (GROWTH * largest(region, 0)).max(FEW));
         let is_reused =
             |&id: &_| region.dependences().list.iter().any(|one| one.array == id && one.kind == Kind::Output);
         for name in scop.array_ids().filter(is_reused).map(|id| scop[id].label()) {
-            let tries = [format!("privatize(\"{name}\")\n"), format!("expand(\"{name}\", {loops})\n")];
-            let found =
-                tries.into_iter().find_map(|step| Some((recipe::plan(&prepared.region, &step).ok()?.region, step)));
-            let before = prepared.region.dependences().list.len();
-            if let Some((region, step)) = found.filter(|found| found.0.dependences().list.len() < before) {
-                prepared = Prepared { steps: prepared.steps + &step, region };
-            }
+            let expansions = (1..=loops).rev().map(|loops| format!("expand(\"{name}\", {loops})\n"));
+            let mut tries = [format!("privatize(\"{name}\")\n")]
+                .into_iter()
+                .chain(expansions)
+                .filter_map(|step| prepared.then(step));
+            let found = tries.find(|new| largest(&new.region, prepared.region.scop().arrays.len()) <= *limit);
+            let count = |own: &Prepared| own.region.dependences().list.len();
+            prepared = found.filter(|new| count(new) < count(&prepared)).unwrap_or(prepared);
         }
         prepared
     }
 
-    /// Two loops free a product's, and need no more memory than a matrix.
-    pub fn freest(region: &Region) -> Prepared {
-        Prepared::along(region, 2)
+    /// Two loops free those of a matrix product.
+    pub fn freest(region: &Region, extents: &Extents) -> Prepared {
+        Prepared::along(region, 2, extents)
     }
 
-    /// Lets accumulations change places: those of integers, or with `reals` all of them. It is kept only
-    /// where the first kind frees one statement from another.
+    /// Lets accumulations change places: those of integers, or with `reals` all of them. The first
+    /// kind is worth it only where it frees one statement from another.
     fn reassociated(&self, reals: bool) -> Option<Prepared> {
-        let (scop, mut prepared) = (self.region.scop(), self.clone());
-        for array in scop.array_ids().filter(|&id| scop.is_written(id) && (reals || scop[id].element.is_integer())) {
-            let step = format!("reassociate(\"{}\")\n", scop[array].label());
-            if let Ok(plan) = recipe::plan(&prepared.region, &step) {
-                prepared = Prepared { steps: prepared.steps + &step, region: plan.region };
-            }
-        }
+        let scop = self.region.scop();
+        let arrays = scop.array_ids().filter(|&id| scop.is_written(id) && (reals || scop[id].element.is_integer()));
+        let prepared = arrays
+            .fold(self.clone(), |old, id| old.then(format!("reassociate(\"{}\")\n", scop[id].label())).unwrap_or(old));
         let (scop, dependences) = (prepared.region.scop(), prepared.region.dependences());
         let frees = dependences
             .edges
@@ -56,14 +68,21 @@ impl Prepared {
     }
 
     /// The different preparations worth trying, the freest first.
-    pub fn all(region: &Region, reals: bool) -> Vec<Prepared> {
-        let mut all = vec![Prepared::freest(region), Prepared::along(region, 1), Prepared::plain(region)];
-        all.dedup_by_key(|own| {
-            (
-                own.region.scop().statements.len(),
-                own.region.scop().arrays.iter().map(|array| array.dimensions()).collect::<Vec<_>>(),
-            )
-        });
+    pub fn all(region: &Region, extents: &Extents, reals: bool) -> Vec<Prepared> {
+        let mut all = vec![Prepared::freest(region, extents)];
+        if !all[0].steps.is_empty() {
+            all.extend([Prepared::along(region, 1, extents), Prepared::plain(region)]);
+        }
+        let shape = |region: &Region| {
+            region
+                .scop()
+                .arrays
+                .iter()
+                .map(|array| array.dimensions())
+                .chain([region.scop().statements.len()])
+                .collect::<Vec<_>>()
+        };
+        all.dedup_by_key(|own| shape(&own.region));
         all.into_iter().map(|own| own.reassociated(reals).unwrap_or(own)).collect()
     }
 }

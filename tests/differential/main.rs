@@ -1,6 +1,7 @@
 //! Random programs crossed with random candidates, compared bit for bit under sanitizers.
 //!
-//! `POLYSEEK_PROGRAMS=FIRST..END` chooses the seeds, and `POLYSEEK_VARIANTS` the candidates from each space.
+//! `POLYSEEK_PROGRAMS=FIRST..END` chooses the seeds, and `POLYSEEK_VARIANTS` the candidates from each space,
+//! which is doubled for the affine one.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -45,7 +46,8 @@ fn try_program(seed: u64, count: usize, tally: &Mutex<Tally>) {
     let kernel = program::kernel(seed);
     let scratch = Scratch::with(format!("{PRELUDE}{kernel}"));
     let mut variants = Vec::new();
-    for space in ["affine", "tuning", "steps"] {
+    // Affine points are the quickest to generate.
+    for (space, count) in [("affine", 2 * count), ("tuning", count), ("steps", count)] {
         let ran = scratch.polyseek(&format!(
             "sample k.c --space {space} --count {count} --seed {seed} --threads {} --out {space}",
             1 + seed % 4 / 3
@@ -73,7 +75,7 @@ fn try_program(seed: u64, count: usize, tally: &Mutex<Tally>) {
 #[test]
 fn variants_of_random_programs_compute_the_same_bits() {
     let setting = |name: &str, usual: &str| std::env::var(name).unwrap_or(usual.into());
-    let (seeds, count) = (setting("POLYSEEK_PROGRAMS", "0..24"), setting("POLYSEEK_VARIANTS", "3").parse().unwrap());
+    let (seeds, count) = (setting("POLYSEEK_PROGRAMS", "0..24"), setting("POLYSEEK_VARIANTS", "2").parse().unwrap());
     let (first, end) =
         seeds.split_once("..").map(|(first, end)| (first.parse::<u64>().unwrap(), end.parse().unwrap())).unwrap();
     let tally = Mutex::new(Tally::default());

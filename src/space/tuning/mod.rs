@@ -21,10 +21,9 @@ pub use genome::Genome;
 pub use model::Hardware;
 
 use self::skeleton::Skeleton;
+use super::Extents;
 use crate::diagnostic::Result;
 use crate::recipe::{Plan, Region};
-
-const USUAL_SIZE: i64 = 1000;
 
 pub struct Tuning {
     skeletons: Vec<Skeleton>,
@@ -35,9 +34,8 @@ impl Tuning {
     /// `sizes` are the values of the parameters, if they are known. With `reassociate`, floating-point sums
     /// may change their order.
     pub fn new(region: &Region, hardware: Hardware, sizes: Option<&[i64]>, reassociate: bool) -> Result<Tuning> {
-        let guessed: Vec<_> =
-            region.scop().parameters.iter().map(|parameter| parameter.likely.unwrap_or(USUAL_SIZE)).collect();
-        Ok(Tuning { skeletons: skeleton::all(region, sizes.unwrap_or(&guessed), reassociate)?, hardware })
+        let sizes = sizes.map_or_else(|| Extents::guessed(region.scop()), |sizes| Extents(sizes.to_vec()));
+        Ok(Tuning { skeletons: skeleton::all(region, &sizes, reassociate)?, hardware })
     }
 
     /// The model's candidates, the most promising first.

@@ -2,10 +2,10 @@
 
 use super::genome::{Packing, PointGenes, Tile};
 use crate::diagnostic::Result;
-use crate::isl::{Function, Set};
 use crate::poly::{Quasi, Var};
 use crate::schedule::{Link, Links};
 use crate::scop::{Scop, Statement, StatementId, Step, Update};
+use crate::space::Extents;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stride {
@@ -66,16 +66,9 @@ fn direction(rows: &[Vec<f64>], moved: usize) -> Vec<f64> {
     (0..size).map(|at| matrix[at][size] / matrix[at][at]).collect()
 }
 
-/// The number of values from the least to the greatest.
-fn extent(domain: &Set, value: &Quasi) -> i64 {
-    let constant = |end: Function| end.as_expression(&Set::universe()).ok()?.as_constant();
-    let range = domain.range(value, |_| false).ok().flatten();
-    range.and_then(|(low, high)| Some(constant(high)? - constant(low)? + 1)).unwrap_or(1).clamp(1, 1 << 40)
-}
-
 impl Profile {
     pub fn of(
-        (scop, sizes): (&Scop, &[i64]),
+        (scop, sizes): (&Scop, &Extents),
         id: StatementId,
         outer: &[Quasi],
         band: &[Quasi],
@@ -129,20 +122,14 @@ impl Profile {
             .map(|found: &Use| scop[statement.accesses[found.access].array].element.bytes() as i64)
             .max()
             .unwrap_or(8);
-        let fixed = |value: &Quasi| {
-            value.substitute(&|var| {
-                if let Var::Parameter(at) = var { sizes.get(at).map(|&size| size.into()) } else { None }
-            })
-        };
-        let domain = Set::of(&statement.domain.iter().map(|part| part.map(fixed)).collect::<Vec<_>>());
         let mut profile = Profile {
             depth,
             moves: own.iter().map(Option::is_some).collect(),
             serial: own.iter().map(|place| serial(place, links)).collect::<Result<_>>()?,
             has_inner: inner.iter().any(Option::is_some),
             bytes,
-            extents: band.iter().map(|row| extent(&domain, &fixed(row))).collect(),
-            instances: (0..depth).map(|at| extent(&domain, &Var::Counter(at).into()) as f64).product(),
+            extents: band.iter().map(|row| sizes.of(&statement.domain, row)).collect(),
+            instances: (0..depth).map(|at| sizes.of(&statement.domain, &Var::Counter(at).into()) as f64).product(),
             summed: None,
             pivot: None,
             uses,

@@ -11,7 +11,7 @@ use crate::poly::{Notation, Polyhedron, Quasi, Var, isl_name};
 use crate::recipe::Region;
 use crate::schedule::Links;
 use crate::scop::{Scop, StatementId};
-use crate::space::Prepared;
+use crate::space::{Extents, Prepared};
 
 /// isl's scheduler is not asked about more edges than this, or about deeper statements.
 const EDGE_LIMIT: usize = 3000;
@@ -106,10 +106,10 @@ impl Node {
     }
 }
 
-/// `sizes` are the values of the parameters. With `reassociate`, floating-point sums may change their order.
-pub fn all(region: &Region, sizes: &[i64], reassociate: bool) -> Result<Vec<Skeleton>> {
+/// With `reassociate`, floating-point sums may change their order.
+pub fn all(region: &Region, sizes: &Extents, reassociate: bool) -> Result<Vec<Skeleton>> {
     let objectives = [Some(Objective::Distribute), None, Some(Objective::DeepBands), Some(Objective::Fuse)];
-    let jobs: Vec<_> = Prepared::all(region, reassociate)
+    let jobs: Vec<_> = Prepared::all(region, sizes, reassociate)
         .into_iter()
         .flat_map(|prepared| objectives.map(|objective| (prepared.clone(), objective)))
         .collect();
@@ -208,7 +208,7 @@ fn source_tree(scop: &Scop, group: &[usize], depth: usize, links: &Links) -> Res
 
 /// Moves the bands into a list, and profiles each statement in each. `outer` has the rows above.
 fn number(
-    (scop, sizes): (&Scop, &[i64]),
+    (scop, sizes): (&Scop, &Extents),
     tree: Tree,
     outer: &[BTreeMap<usize, Quasi>],
     links: &Links,
