@@ -65,7 +65,9 @@ class Kernel:
             declaration="#include <cblas.h>\nvoid dgetrf_();" if use_blas else found[0].replace(" {", ";"),
             variables=" ".join(variables),
             elements=self.elements,
-            fill=" ".join(f"{name}[at] = {random.get(kind, '0.5 + rand() % 997 / 997.0')};" for name, kind in arrays.items()),
+            fill=" ".join(
+                f"{name}[at] = {random.get(kind, '0.5 + rand() % 997 / 997.0')};" for name, kind in arrays.items()
+            ),
             setup=self.setup,
             calls=1000 if self.elements <= 1000 else 1,
             call=self.blas if use_blas else own,

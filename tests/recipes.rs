@@ -37,7 +37,7 @@ const MAXIMA: &str =
 const STRIDE: &str = "for (int i = 1; i < n; i += 3) x[i] += A[i][2];";
 const FLAT: &str = "for (int j = 0; j < 3; j++) for (int i = 0; i < 3; i++) y[j] += x[i * n + j];";
 
-const STEPS: [(&str, &str, &str); 37] = [
+const STEPS: [(&str, &str, &str); 38] = [
     ("permute", PRODUCT, "permute([3, 1, 2])"),
     ("permute_triangle", TRIANGLE, "permute([2, 1])"),
     ("stripmine", TRIANGLE, "stripmine(0, 2, 4)"),
@@ -78,6 +78,11 @@ const STEPS: [(&str, &str, &str); 37] = [
     ),
     ("reassociate_maximum", MAXIMA, "reassociate(\"most_1\"); reverse([1], 1); unroll(1, 1, 2)"),
     ("known_sizes", PRODUCT, "known(n >= 3 and n <= 23); stripmine(1, 3, 4); unroll(1, 4, 0)"),
+    (
+        "datacopy_expanded",
+        "for (int i = -2; i < n - 2; i++) { t = x[i + 2]; y[i + 2] = t * t; }",
+        "expand(\"t\"); datacopy(0, 1, \"t_each1\")",
+    ),
     ("known", WAVE, "known(n > 2); peel(0, 1)"),
 ];
 
@@ -136,6 +141,7 @@ fn an_illegal_step_is_refused_with_its_line_a_dependence_and_two_iterations() {
 fn a_step_that_cannot_apply_says_why() {
     let cases = [
         (WAVE, "datacopy([(0, [1])], 1)", "another access in the loop"),
+        (PRODUCT, "datacopy(1, 1, \"C\"); datacopy(1, 2, \"C\")", "already in a buffer"),
         (CYCLE, "parallel(0, 1, private=[\"y\"])", "cannot expand `y`"),
         (SUMS, "privatize(\"t\")", "cannot privatise `t`"),
         (SUMS, "stmt_split(0, \"A\")", "not one assignment"),
@@ -154,7 +160,7 @@ fn a_step_that_cannot_apply_says_why() {
     cases.par_iter().for_each(|(loops, step, words)| {
         let scratch = program(loops);
         scratch.write("r", format!("\n{step}\n"));
-        scratch.polyseek("apply k.c --recipe r").refused(&["r:2:1:", words]);
+        scratch.polyseek("apply k.c --recipe r").refused(&["r:2:", words]);
     });
 }
 

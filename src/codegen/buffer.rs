@@ -156,6 +156,15 @@ impl Buffer {
         })
     }
 
+    /// Refuses a copy inside this buffer's loop that would read the array while this one has newer values.
+    pub fn admit(&self, inner: &Copy) -> Result<()> {
+        if self.is_written() && inner.accesses.iter().any(|access| self.copy.accesses.contains(access)) {
+            return Err(Error::refused("these elements are already in a buffer that the loop writes")
+                .remedy("copy a written array at one level only"));
+        }
+        Ok(())
+    }
+
     pub fn is_written(&self) -> bool {
         !self.loops[1].is_empty()
     }
@@ -232,7 +241,7 @@ fn storage(source: &Array, name: String, extents: Vec<Quasi>) -> Array {
     let fits = |sizes: &Vec<i64>| {
         sizes.iter().fold(source.element.bytes() as i64, |bytes, &size| bytes.saturating_mul(size)) <= STACK_BYTES
     };
-    let Some(sizes) = constants.filter(fits) else { return source.on_heap(name, extents) };
+    let Some(sizes) = constants.filter(fits) else { return source.on_heap(name, extents, Vec::new()) };
     let suffix = sizes.iter().map(|size| format!("[{size}]")).collect::<String>() + " __attribute__((aligned(64)))";
     let home = Home::Inside { specifiers: source.element_type(), suffix };
     Array {

@@ -104,6 +104,7 @@ fn plan_buffers(
             child.iter().any(|&id| copy.accesses.iter().any(|access| access.0 == legal.schedule()[id].statement))
         };
         for copy in level.marks.copies.iter().filter(is_used) {
+            buffers.iter().filter(|outer| outer.pieces.contains(&child[0])).try_for_each(|outer| outer.admit(copy))?;
             buffers.push(Buffer::plan(legal, copy, (child, depth), &mut printer.arrays, &mut printer.names)?);
         }
         plan_buffers(legal, child, depth + 1, printer, buffers)?;
@@ -172,7 +173,7 @@ pub fn declare_buffer(buffer: &Buffer, arrays: &[Array], names: &Names) -> Vec<S
 fn allocate(printer: &mut Printer, flag: &str) -> Vec<String> {
     let mut allocated = Vec::new();
     for array in printer.arrays.clone() {
-        let Home::Heap { specifiers, extents } = &array.home else { continue };
+        let Home::Heap { specifiers, extents, .. } = &array.home else { continue };
         let (name, memory) = (&array.name, printer.names.fresh(&format!("{}_memory", array.name)));
         let count: Vec<_> = extents.iter().map(|extent| printer.names.operand(extent)).collect();
         let bytes = format!("sizeof({specifiers}) * {}", count.join(" * "));

@@ -85,6 +85,8 @@ struct Question {
 
 /// A statement, the position of one of its accesses, and the number of one of that access's cases.
 type Site = (StatementId, usize, usize);
+/// Two sites that may conflict, and the number of their question.
+type Conflict = (Site, Site, usize);
 
 impl Dependences {
     pub fn of(scop: &Scop) -> Result<Dependences> {
@@ -178,8 +180,8 @@ fn too_many(scop: &Scop) -> Error {
         .remedy("split it into several regions")
 }
 
-/// The pairs of sites that may conflict, each with the number of its question, and the questions.
-fn conflicts(scop: &Scop, sites: &[Vec<Site>]) -> Result<(Vec<(Site, Site, usize)>, Vec<Question>)> {
+/// The conflicts, and their questions.
+fn conflicts(scop: &Scop, sites: &[Vec<Site>]) -> Result<(Vec<Conflict>, Vec<Question>)> {
     let (mut pairs, mut questions, mut numbers) = (Vec::new(), Vec::new(), HashMap::new());
     let writes = |site: &Site| scop[site.0].accesses[site.1].writes;
     let arrays = scop.array_ids().flat_map(|a| scop.array_ids().map(move |b| (a, b)));

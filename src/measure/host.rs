@@ -89,7 +89,7 @@ impl Host {
     fn line(&mut self, limit: Duration, interruptible: bool) -> Result<Option<String>> {
         let (start, mut line) = (Instant::now(), String::new());
         while let Some(left) =
-            limit.checked_sub(start.elapsed()).filter(|left| !left.is_zero() && !(interruptible && os::interrupted()))
+            limit.checked_sub(start.elapsed()).filter(|left| !(left.is_zero() || (interruptible && os::interrupted())))
         {
             _ = self.channel.get_ref().set_read_timeout(Some(left.min(POLL)));
             match self.channel.read_line(&mut line) {

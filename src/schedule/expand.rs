@@ -129,15 +129,11 @@ fn expand_scope(scop: &mut Scop, array: ArrayId, scope: &Scope, depths: &[usize]
         origins.push(low);
     }
     let name = scop.unused_name(&format!("{}_each", scop[array].name));
-    scop.arrays.push(scop[array].on_heap(name, extents));
+    scop.arrays.push(scop[array].on_heap(name, extents, origins));
 
     let moved = |old: &Reference| {
-        let subscripts = counters.iter().chain(old.affine().unwrap_or_default()).zip(&origins);
-        Reference {
-            array: id,
-            subscripts: subscripts.map(|(value, origin)| Subscript::Affine(value.clone() - origin)).collect(),
-            access: old.access,
-        }
+        let subscripts = counters.iter().chain(old.affine().unwrap_or_default());
+        Reference { array: id, subscripts: subscripts.cloned().map(Subscript::Affine).collect(), access: old.access }
     };
     for (&statement, original) in scope.statements.iter().zip(originals) {
         scop.statements[statement.0].body.change(&mut |expr| match &mut expr.kind {

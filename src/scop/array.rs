@@ -38,8 +38,9 @@ pub enum Home {
     Outside { exposed: bool },
     /// Declared inside: `{specifiers} {name}{suffix}` declares it again.
     Inside { specifiers: String, suffix: String },
-    /// Allocated on entry, with this many elements in each dimension.
-    Heap { specifiers: String, extents: Vec<Quasi> },
+    /// Allocated on entry, with this many elements in each dimension. Its subscripts start at `origins`,
+    /// or at 0 if there are none.
+    Heap { specifiers: String, extents: Vec<Quasi>, origins: Vec<Quasi> },
 }
 
 /// The elements reached from one variable along one path, such as `points[_].x`.
@@ -126,10 +127,12 @@ impl Array {
     }
 
     /// A new array of the same elements, allocated on entry.
-    pub fn on_heap(&self, name: String, extents: Vec<Quasi>) -> Array {
+    pub fn on_heap(&self, name: String, extents: Vec<Quasi>, origins: Vec<Quasi>) -> Array {
         let strides = (1..=extents.len()).map(|from| Quasi::apply(Op::Product, extents[from..].to_vec())).collect();
-        let (path, home) =
-            (vec![Step::Index { pointer: true, strides }], Home::Heap { specifiers: self.element_type(), extents });
+        let (path, home) = (
+            vec![Step::Index { pointer: true, strides }],
+            Home::Heap { specifiers: self.element_type(), extents, origins },
+        );
         Array { name, path, home, element: self.element, live: false, narrow: false, unbounded: false }
     }
 }

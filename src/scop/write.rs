@@ -1,6 +1,6 @@
 //! Statements as C text.
 
-use super::{Array, Body, Expr, Kind, Reference, Subscript};
+use super::{Array, Body, Expr, Home, Kind, Reference, Subscript};
 use crate::poly::{Notation, Op, Quasi};
 
 #[derive(Clone, Copy)]
@@ -79,6 +79,11 @@ impl Writer<'_> {
                         offset = offset + Quasi::apply(Op::Product, vec![value.clone(), stride.clone()])
                     }
                     Subscript::Computed(index) => return self.expr(index),
+                }
+            }
+            if let Home::Heap { origins, .. } = &array.home {
+                for (origin, stride) in origins.iter().zip(array.path[at].strides()) {
+                    offset = offset - Quasi::apply(Op::Product, vec![origin.clone(), stride.clone()]);
                 }
             }
             self.notation.show(&offset)

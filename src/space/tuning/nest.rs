@@ -235,11 +235,10 @@ impl Nest<'_> {
         let is_last = done.len() + 1 == band.rows.len();
         if let Some((_, form)) =
             profile.pivot.as_ref().filter(|pivot| pivot.0 == row && is_last && group.pieces.len() == 1)
+            && self.cuts.insert(leader)
         {
-            if self.cuts.insert(leader) {
-                let parts = self.cut(leader, form);
-                return self.sequence(&group, parts, |nest, _, part| nest.points((index, outside), child, part, done));
-            }
+            let parts = self.cut(leader, form);
+            return self.sequence(&group, parts, |nest, _, part| nest.points((index, outside), child, part, done));
         }
         let unrolled: Vec<_> =
             done.iter().copied().filter(|&outer| own.skew && is_last && own.window(outer) > 1).collect();
