@@ -297,6 +297,10 @@ fn sums_change_their_order_only_when_asked() {
             "{rows:?}"
         );
     }
+    let scratch = program("t = 1; for (int i = 0; i < n; i++) t += x[i] * y[i]; y[0] = t;");
+    scratch.write("r", "reassociate(\"t\"); stripmine(1, 1, 8); parallel(1, 1); vectorize(1, 2, 2)");
+    scratch.polyseek("apply k.c --recipe r -o out.c").ok();
+    assert!(scratch.read("out.c").contains("reduction(+: t)") && branches(&scratch, "out.c") == "111111");
     // The running sum is read in the loop, so its updates keep their order.
     let scratch = program("for (int i = 0; i < n; i++) { y[0] += x[i]; A[0][i] = y[0]; }");
     scratch.write("r", "reassociate(\"y\")\nreverse([0, 1], 1)");

@@ -187,7 +187,11 @@ pub fn run(loaded: &Loaded, measuring: &Measuring, job: Job, streams: &mut Strea
         let names = region.scop().parameters.iter().map(|parameter| parameter.name.clone());
         let parameters: BTreeMap<_, _> = names.zip(bench.parameters.clone()).collect();
         let facts = parameters.iter().filter(|_| !sizes.is_empty()).map(|(name, value)| format!("{name} == {value}"));
-        let subject = Subject { region: index + 1, variant: facts.collect::<Vec<_>>().join(" and ") };
+        if limits.impatient && sizes.is_empty() {
+            bench.begin_screening(limits.repeats)?;
+        }
+        let screened_at = bench.screened.as_ref().map(|screened| screened.0.clone()).unwrap_or_default();
+        let subject = Subject { region: index + 1, screened_at, variant: facts.collect::<Vec<_>>().join(" and ") };
         let mut driver = Driver::new((region, subject.clone()), &mut bench, (folder, rows), &mut progress, limits)?;
         match (job.search)(&mut driver, *index, &machine) {
             Stop::Failed(error) if !measure::interrupted() => return Err(error),
@@ -249,6 +253,7 @@ fn conclude(
         json!({
             "region": subject.region,
             "variant": subject.variant,
+            "screened_at": subject.screened_at,
             "parameters": parameters,
             "baseline_seconds": finish.baseline_seconds,
             "best_seconds": finish.best_seconds,

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 
 use super::buffer::Buffer;
 use super::code::{Code, Directive, For, Lanes};
+use super::copies::{Context, Group, copies, widths};
 use super::names::Names;
 use super::promote::promote;
 use super::scan::instance;
@@ -18,78 +19,10 @@ use crate::diagnostic::{Error, Result};
 use crate::isl::Ast;
 use crate::poly::{Atom, Op, Quasi, Var};
 use crate::schedule::{Carried, Legal, Marks, PieceId};
-use crate::scop::{Array, Body, Update};
+use crate::scop::{Array, ArrayId, Body, Update};
 
 /// The most statements that a region's code may have, which bounds its compile time.
 const SIZE_LIMIT: usize = 6000;
-
-/// An unrolled loop around the code being made. `var` has the value of its first iteration.
-#[derive(Clone, Copy)]
-struct Group {
-    var: Var,
-    depth: usize,
-    copies: i64,
-    lanes: i64,
-}
-
-impl Group {
-    fn last(&self) -> i64 {
-        self.copies * self.lanes - 1
-    }
-}
-
-#[derive(Clone, Default)]
-struct Context {
-    groups: Vec<Group>,
-    /// Loops whose iterations run one at a time here, each with its offset from the first.
-    offsets: Vec<(Var, Quasi)>,
-    /// Whether marks on the loops inside are ignored, as they are in short remainders.
-    plain: bool,
-    registers: bool,
-    pointers: bool,
-    /// Whether this lies in a narrower form of some loop.
-    remainder: bool,
-}
-
-impl Context {
-    fn map(&self, value: &Quasi) -> Quasi {
-        value.substitute(&|var| self.offsets.iter().find(|offset| offset.0 == var).map(|offset| offset.1.clone() + var))
-    }
-
-    fn varies(&self, value: &Quasi) -> bool {
-        self.groups.iter().any(|group| value.mentions(group.var))
-    }
-
-    /// The greatest or least of `value` over all copies, if it is linear in them.
-    fn corner(&self, value: &Quasi, greatest: bool) -> Option<Quasi> {
-        let shift = |group: &Group| {
-            let factor = value.coefficient(group.var);
-            let linear = !value.clone().plus(-factor, &group.var.into()).mentions(group.var);
-            linear.then_some(if (factor > 0) == greatest { factor * group.last() } else { 0 })
-        };
-        Some(value.clone() + self.groups.iter().map(shift).sum::<Option<i64>>()?)
-    }
-
-    /// The tightest of a bound over all copies. `op` is `Max` for a lower bound.
-    fn common(&self, bound: &Quasi, op: Op) -> Option<Quasi> {
-        Some(Quasi::apply(
-            op,
-            bound.operands(op).iter().map(|part| self.corner(part, op == Op::Max)).collect::<Option<_>>()?,
-        ))
-    }
-
-    /// The condition that `test` holds in every copy.
-    fn everywhere(&self, test: &Quasi) -> Option<Quasi> {
-        let part = |part: Quasi| match part.as_atom() {
-            _ if !self.varies(&part) => Some(part),
-            Some(Atom::Apply(Op::NonNegative, value)) => {
-                Some(Quasi::apply(Op::NonNegative, vec![self.corner(value.first()?, false)?]))
-            }
-            _ => None,
-        };
-        Some(Quasi::apply(Op::And, test.operands(Op::And).into_iter().map(part).collect::<Option<_>>()?))
-    }
-}
 
 /// The sets of isl's tree are the schedule's pieces, then each buffer's filling and emptying.
 pub struct Jammer<'a, 'n> {
@@ -316,13 +249,22 @@ impl Jammer<'_, '_> {
                 ));
                 (lower, end) = (rest.into(), Quasi::from(rest) - 1);
             }
-            self.sums = (lanes > 1 && !has_loop(body) && body.iter().all(|ast| matches!(ast, Ast::Visit { .. })))
-                .then(|| (Vec::new(), pieces.clone()));
+            self.sums = (lanes > 1
+                && marks.parallel.is_none()
+                && !has_loop(body)
+                && body.iter().all(|ast| matches!(ast, Ast::Visit { .. })))
+            .then(|| (Vec::new(), pieces.clone()));
             let mut body_code = self.list(body, &inner)?;
             let sums = self.sums.take().unwrap_or_default().0;
             let mut directive = Directive::None;
             if let Some(clauses) = marks.parallel.as_ref().filter(|_| context.groups.is_empty()) {
-                directive = Directive::Parallel(clauses.clone());
+                let reduction = |(array, update): (ArrayId, Update)| {
+                    format!(" reduction({}: {})", update.operator(), self.arrays[array.0].name)
+                };
+                directive = Directive::Parallel(
+                    clauses.clone()
+                        + &self.legal.reductions(depth, &pieces).into_iter().map(reduction).collect::<String>(),
+                );
                 body_code.splice(0..0, self.private_buffers(&pieces, depth));
             } else if (copies, lanes) == widest && !marks.pragmas.is_empty() {
                 directive = Directive::Pragmas(marks.pragmas.clone());
@@ -483,33 +425,4 @@ impl Jammer<'_, '_> {
         };
         pieces.iter().find_map(name).unwrap_or_else(|| format!("t{}", depth.min(99)))
     }
-}
-
-/// The numbers of copies and of lanes of each form of a loop, the widest first. A known number of
-/// iterations gets forms that fit its remainder.
-fn widths(unroll: i64, lanes: i64, iterations: Option<i64>) -> Vec<(i64, i64)> {
-    let mut widths = vec![(unroll, lanes)];
-    if let Some(count) = iterations.filter(|&count| count > 0) {
-        widths.push(((count % (unroll * lanes) / lanes).max(1), lanes));
-        widths.extend((1..lanes.ilog2()).map(|halvings| (1, lanes >> halvings)));
-    } else {
-        widths.extend((lanes == 1 && unroll >= 6).then_some((2, 1)));
-        widths.extend([(1, lanes), (1, if lanes >= 8 { lanes / 2 } else { 1 })]);
-    }
-    widths.push((1, 1));
-    widths.dedup();
-    widths
-}
-
-/// A context for each copy, in order. Unless `each_lane`, a vector is one copy.
-fn copies(context: &Context, each_lane: bool) -> Vec<Context> {
-    let single = Context { groups: Vec::new(), plain: true, ..context.clone() };
-    context.groups.iter().fold(vec![single], |all, group| {
-        let offsets = || (0..=group.last()).step_by(if each_lane { 1 } else { group.lanes as usize });
-        let shifted = |single: &Context, offset: i64| Context {
-            offsets: [single.offsets.clone(), vec![(group.var, offset.into())]].concat(),
-            ..single.clone()
-        };
-        all.iter().flat_map(|single| offsets().map(move |offset| shifted(single, offset))).collect()
-    })
 }

@@ -6,6 +6,7 @@
 
 mod buffer;
 mod code;
+mod copies;
 mod guard;
 mod inputs;
 mod jam;

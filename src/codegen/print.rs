@@ -174,7 +174,7 @@ impl<'a> Printer<'a> {
             Directive::Short => self.line(format!("{}short", self.names.prefix)),
             Directive::Independent => self.line(format!("{}independent", self.names.prefix)),
             Directive::Parallel(clauses) => {
-                ["#ifdef _OPENMP", format!("#pragma omp parallel for {clauses}").trim_end(), "#endif"]
+                ["#ifdef _OPENMP", format!("#pragma omp parallel for {}", clauses.trim()).trim_end(), "#endif"]
                     .into_iter()
                     .for_each(|line| self.line(line))
             }

@@ -168,6 +168,11 @@ impl Dependences {
         })
     }
 
+    /// Whether the edge only accumulates into plain scalars, of which each thread can have its own.
+    pub fn is_reduction(&self, scop: &Scop, edge: &Edge) -> bool {
+        self.commutes(scop, edge) && edge.members.iter().all(|&member| scop[self.list[member].array].path.is_empty())
+    }
+
     /// One of the dependences that an edge stands for.
     pub fn example(&self, edge: &Edge) -> &Dependence {
         &self.list[edge.members[0]]

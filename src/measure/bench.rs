@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::build::{Built, Compiled, Workshop, discard};
 use super::counters::Counters;
 use super::host::{Host, Reply, Silence};
-use super::{Setup, driver, harness, os};
+use super::{Setup, driver, harness, os, screen};
 use crate::codegen::Generated;
 use crate::diagnostic::{Error, Result};
 use crate::front::Program;
@@ -102,8 +102,10 @@ pub struct Bench<'a> {
     pub baseline: Timing,
     /// The values of the region's parameters.
     pub parameters: Vec<i64>,
-    /// Whether slot 1 holds the original's results under [`EXACT_FLAGS`].
+    /// Whether the slot after [`Bench::slot`] holds the original's results under [`EXACT_FLAGS`].
     has_exact: bool,
+    /// While screening: the reduced size, as in `steps=31`, and the baseline at full size.
+    pub screened: Option<(String, Timing)>,
 }
 
 /// Passes on a child's silence as the candidate's outcome.
@@ -167,6 +169,7 @@ impl<'a> Bench<'a> {
             baseline: Timing::default(),
             parameters: Vec::new(),
             has_exact: false,
+            screened: None,
         };
         match bench.capture(&function(footprint), &function(values), repeats)? {
             Ok(()) => Ok(bench),
@@ -193,15 +196,45 @@ impl<'a> Bench<'a> {
         heard!(self.host.ask("trace", FOREVER));
         self.host.dismiss()?;
         heard!(self.host.ask("snapshot", FOREVER));
+        self.time_original(repeats)
+    }
+
+    /// Where the original's results are kept.
+    fn slot(&self) -> usize {
+        if self.screened.is_some() { 2 } else { 0 }
+    }
+
+    fn time_original(&mut self, repeats: Option<usize>) -> Tried<()> {
         let mut counters = Counters::open(&self.setup.events, heard!(self.host.load(&self.original.compiled)));
         let first = heard!(self.run(&mut counters, f64::INFINITY));
-        heard!(self.host.ask("keep 0", FOREVER));
+        heard!(self.host.ask(&format!("keep {}", self.slot()), FOREVER));
         self.baseline = heard!(self.repeat(
             &mut counters,
             first,
             &Effort { repeats, cut_off: f64::INFINITY, hopeless: f64::INFINITY }
         ));
         Ok(Ok(()))
+    }
+
+    /// Goes on with fewer sweeps, if the region is slow and has them.
+    pub fn begin_screening(&mut self, repeats: Option<usize>) -> Result<()> {
+        let fewer = |(at, name)| Some((name, screen::fewer(*self.parameters.get(at)?, self.baseline.seconds())?));
+        let Some((name, count)): Option<(&str, i64)> = screen::sweeps(self.scop).and_then(fewer) else { return Ok(()) };
+        self.screened = Some((format!("{name}={count}"), self.baseline.clone()));
+        self.set_sweeps(count)?;
+        self.time_original(repeats)?.or_else(|_| self.end_screening())
+    }
+
+    pub fn end_screening(&mut self) -> Result<()> {
+        let Some((_, full)) = self.screened.take() else { return Ok(()) };
+        self.baseline = full;
+        if os::interrupted() { Ok(()) } else { self.set_sweeps(0) }
+    }
+
+    fn set_sweeps(&mut self, count: i64) -> Result<()> {
+        self.has_exact = false;
+        self.host.dismiss()?;
+        self.host.ask(&format!("sweeps {count}"), FOREVER).map(drop)
     }
 
     /// The position among the events of the one that is minimised, if it is not time.
@@ -296,9 +329,9 @@ impl<'a> Bench<'a> {
         self.host.dismiss().map(|()| outcome)
     }
 
-    /// Times a candidate whose results have been checked before.
-    pub fn retime(&mut self, candidate: &Candidate, effort: &Effort) -> Result<Option<Timing>> {
-        let timing = self.try_measure(candidate, effort, false)?.ok();
+    /// Times a candidate again. Without `verify` its results have been checked at this size before.
+    pub fn retime(&mut self, candidate: &Candidate, effort: &Effort, verify: bool) -> Result<Option<Timing>> {
+        let timing = self.try_measure(candidate, effort, verify)?.ok();
         self.host.dismiss().map(|()| timing)
     }
 
@@ -306,7 +339,7 @@ impl<'a> Bench<'a> {
         let mut counters = Counters::open(&self.setup.events, heard!(self.host.load(&candidate.compiled)));
         let first = heard!(self.run(&mut counters, effort.cut_off));
         let verdict = if verify {
-            heard!(self.host.ask(if self.setup.reassociate { "check 0 2" } else { "check 0 1" }, FOREVER))
+            heard!(self.host.ask(&format!("check {} {}", self.slot(), 1 + u8::from(self.setup.reassociate)), FOREVER))
         } else {
             ("ok".into(), String::new())
         };
@@ -325,11 +358,11 @@ impl<'a> Bench<'a> {
         }
         if !self.has_exact {
             heard!(self.run_exactly(&self.original.clone(), f64::INFINITY));
-            heard!(self.host.ask("keep 1", FOREVER));
+            heard!(self.host.ask(&format!("keep {}", self.slot() + 1), FOREVER));
             self.has_exact = true;
         }
         heard!(self.run_exactly(candidate, 4.0 * effort.cut_off));
-        Ok(Ok(heard!(self.host.ask("check 1 0", FOREVER)).0 == "ok"))
+        Ok(Ok(heard!(self.host.ask(&format!("check {} 0", self.slot() + 1), FOREVER)).0 == "ok"))
     }
 
     fn run_exactly(&mut self, candidate: &Candidate, cut_off: f64) -> Tried<()> {

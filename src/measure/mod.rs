@@ -9,6 +9,7 @@ mod host;
 mod machine;
 mod os;
 mod real;
+mod screen;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

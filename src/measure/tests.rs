@@ -8,13 +8,9 @@ use crate::recipe::Region;
 const KERNEL: &str = "void f(int n, double *x, int *k, double *s) {\n#pragma scop\n\
     for (int i = 0; i < n; i++) { x[i] = x[i] * 2; k[i] += i; }\ns[0] = s[1] * 0 / (s[1] * 0);\n#pragma endscop\n}\n";
 
-/// Measures the original order with each piece of C run after it.
-fn outcomes(events: &[Event], endings: &[&str]) -> Vec<Outcome> {
-    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
-    std::fs::write(file.path(), KERNEL).unwrap();
-    let program = front::read(file.path(), &Request::default()).unwrap();
-    let values = [("n".to_owned(), "100".to_owned())].into();
-    let setup = Setup {
+fn setup(values: &[(&str, &str)], events: &[Event]) -> Setup {
+    let values = values.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+    Setup {
         compiler: Compiler::default(),
         others: Vec::new(),
         arguments: Vec::new(),
@@ -24,7 +20,15 @@ fn outcomes(events: &[Event], endings: &[&str]) -> Vec<Outcome> {
         reassociate: false,
         events: events.to_vec(),
         metric: None,
-    };
+    }
+}
+
+/// Measures the original order with each piece of C run after it.
+fn outcomes(events: &[Event], endings: &[&str]) -> Vec<Outcome> {
+    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+    std::fs::write(file.path(), KERNEL).unwrap();
+    let program = front::read(file.path(), &Request::default()).unwrap();
+    let setup = setup(&[("n", "100")], events);
     let code = generate(&Region::new(program.regions[0].clone()).unwrap().unchanged().check().unwrap()).unwrap();
     let codes: Vec<Generated> = endings.iter().map(|ending| code.between("", ending)).collect();
     let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(2)).unwrap();
@@ -72,4 +76,42 @@ fn a_software_counter_counts_the_region_alone() {
     let outcomes = outcomes(&[Event::PageFaults, Event::TaskClock], &["", touch]);
     assert_eq!([counts(&outcomes[0])[0], counts(&outcomes[1])[0]], [Some(0), Some(16)]);
     assert!(counts(&outcomes[1])[1] > Some(0));
+}
+
+#[test]
+fn only_a_count_of_sweeps_is_reduced_for_screening() {
+    let sweeps = |loops: &str| screen::sweeps(crate::testing::region(loops).scop()).map(|found| found.1.to_owned());
+    assert_eq!(sweeps("for (int t = 0; t < n; t++) for (int i = 1; i < 9; i++) x[i] += y[t];").as_deref(), Some("n"));
+    assert_eq!(sweeps("for (int t = 0; t < n; t++) for (int i = 1; i < n; i++) x[i] += 1;"), None);
+    assert_eq!(sweeps("for (int t = 0; t < n; t++) x[t] += 1;"), None);
+    assert_eq!(sweeps("for (int t = 0; t < n; t++) x[0] += y[n - t];"), None);
+    assert_eq!([0.2, 1.0, 20.0].map(|seconds| screen::fewer(500, seconds)), [None, Some(125), Some(31)]);
+}
+
+#[test]
+fn a_screened_candidate_runs_fewer_sweeps_and_is_checked_again_at_full_size() {
+    for (top, argument) in [("#define steps 64", ""), ("", "int steps, ")] {
+        let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+        let loops = "for (int t = 0; t < steps; t++) for (int i = 0; i < n; i++) k[i] += 1;";
+        std::fs::write(
+            file.path(),
+            format!("{top}\nvoid f({argument}int n, int *k) {{\n#pragma scop\n{loops}\n#pragma endscop\n}}\n"),
+        )
+        .unwrap();
+        let program = front::read(file.path(), &Request::default()).unwrap();
+        let setup = setup(&[("n", "9"), ("steps", "64")][..1 + usize::from(top.is_empty())], &[]);
+        let code = generate(&Region::new(program.regions[0].clone()).unwrap().unchanged().check().unwrap()).unwrap();
+        let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(1)).unwrap();
+        let candidate = bench
+            .compile(&[&code.between("", "k[0] += steps != 32;")], Duration::from_secs(60))
+            .unwrap()
+            .remove(0)
+            .unwrap();
+        let effort = Effort { repeats: Some(1), cut_off: 10.0, hopeless: f64::INFINITY };
+        bench.baseline.samples = vec![9.0];
+        bench.begin_screening(Some(1)).unwrap();
+        assert!(matches!(bench.measure(&candidate, &effort).unwrap(), Outcome::Ok(_)));
+        bench.end_screening().unwrap();
+        assert!(bench.baseline.seconds() == 9.0 && bench.retime(&candidate, &effort, true).unwrap().is_none());
+    }
 }

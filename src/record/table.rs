@@ -31,6 +31,8 @@ pub struct Row {
     pub region: usize,
     /// The sizes that the candidate is specialised for, if it is.
     pub variant: String,
+    /// The reduced size at which it was measured, if it was only screened.
+    pub screened_at: String,
     pub schedule: String,
     pub status: Status,
     pub seconds: Option<f64>,
@@ -44,8 +46,20 @@ pub struct Row {
     pub coefficients: Vec<i64>,
 }
 
-const FIXED: [&str; 11] =
-    ["id", "schedule", "status", "seconds", "speedup", "region", "variant", "same_as", "elapsed", "samples", "note"];
+const FIXED: [&str; 12] = [
+    "id",
+    "schedule",
+    "status",
+    "seconds",
+    "speedup",
+    "region",
+    "variant",
+    "screened_at",
+    "same_as",
+    "elapsed",
+    "samples",
+    "note",
+];
 /// A row keeps this many of its samples.
 const SAMPLE_LIMIT: usize = 20;
 
@@ -90,6 +104,7 @@ impl Columns {
             cell(row.speedup.map(|speedup| format!("{speedup:.4}"))),
             row.region.to_string(),
             row.variant.clone(),
+            row.screened_at.clone(),
             cell(row.same_as),
             format!("{:.2}", row.elapsed),
             row.samples.iter().take(SAMPLE_LIMIT).map(seconds).collect::<Vec<_>>().join(" "),
@@ -145,6 +160,7 @@ pub fn parse(path: &Path, bytes: &[u8], events: &[String]) -> Result<Vec<Row>> {
             id: number("id")?.ok_or_else(|| invalid("id"))? as usize,
             region: number("region")?.map_or(1, |region| region as usize),
             variant: text("variant").to_owned(),
+            screened_at: text("screened_at").to_owned(),
             schedule: text("schedule").to_owned(),
             status: Status::ALL
                 .into_iter()

@@ -1,13 +1,13 @@
 //! The one check that turns a schedule into something that code can be generated from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{PieceId, Schedule};
 use crate::deps::{Dependences, Edge, Kind};
 use crate::diagnostic::{Error, Result};
 use crate::isl;
 use crate::poly::{Polyhedron, Quasi, Var};
-use crate::scop::{Scop, Statement};
+use crate::scop::{ArrayId, Scop, Statement, Update};
 
 /// What the dependences that a loop carries, between two pieces, allow when it is unrolled.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,8 @@ pub struct Carried {
     pub beyond_anti: bool,
     /// Whether some are more than accumulations that may change places.
     pub ordered: bool,
+    /// The scalars that threads have to accumulate apart.
+    reductions: BTreeSet<(ArrayId, Update)>,
 }
 
 /// A schedule that respects every dependence of its region.
@@ -69,6 +71,12 @@ impl<'a> Legal<'a> {
             .all(|&a| depth < self.schedule[a].depth() && pieces.iter().all(|&b| self.carried(depth, a, b).is_none()))
     }
 
+    /// The scalars into which the iterations of a parallel loop accumulate.
+    pub fn reductions(&self, depth: usize, pieces: &[PieceId]) -> BTreeSet<(ArrayId, Update)> {
+        let pairs = pieces.iter().flat_map(|&a| pieces.iter().filter_map(move |&b| self.carried(depth, a, b)));
+        pairs.flat_map(|carried| carried.reductions.iter().copied()).collect()
+    }
+
     fn check_pair(&mut self, dependences: &Dependences, edge: &Edge, pair: (PieceId, PieceId)) -> Result<()> {
         let (source, target) = (&self.schedule[pair.0], &self.schedule[pair.1]);
         let shared = source.shared_depth(target);
@@ -90,7 +98,14 @@ impl<'a> Legal<'a> {
                     if isl::is_empty(&pairs)? {
                         continue;
                     }
-                    if marks.claims_independence() {
+                    if marks.parallel.is_some() && marks.pragmas.is_empty() && dependences.is_reduction(self.scop, edge)
+                    {
+                        let members = edge.members.iter().map(|&member| &dependences.list[member]);
+                        let updates = members.filter_map(|one| {
+                            Some((one.array, self.scop[one.source].accesses[one.accesses.0].update?))
+                        });
+                        self.carried.entry(key).or_default().reductions.extend(updates);
+                    } else if marks.claims_independence() {
                         return Err(broken(
                             &pairs,
                             &format!("the parallel loop at level {} may run them at once", depth + 1),

@@ -13,8 +13,9 @@ pub struct Link {
     pub source: usize,
     pub target: usize,
     pub tied: Polyhedron,
-    /// Whether either may run first.
+    /// Whether either may run first, and whether threads may even run them at once.
     pub commutes: bool,
+    pub is_reduction: bool,
 }
 
 #[derive(Clone)]
@@ -40,6 +41,7 @@ impl Links {
                     target: edge.target.0,
                     tied: (*edge.polyhedron).clone(),
                     commutes: dependences.commutes(scop, edge),
+                    is_reduction: dependences.is_reduction(scop, edge),
                 })
                 .collect(),
         )
@@ -58,6 +60,7 @@ impl Links {
                     target: target.0,
                     tied: schedule.pairs(edge, (source, target)),
                     commutes: dependences.commutes(scop, edge),
+                    is_reduction: dependences.is_reduction(scop, edge),
                 });
             }
         }
@@ -99,6 +102,11 @@ impl Links {
     /// Whether a loop over `row` would carry some.
     pub fn cross(&self, row: Row) -> Result<bool> {
         Ok(self.any(row, 1, |_| true)? || self.any(row, -1, |link| link.commutes)?)
+    }
+
+    /// Whether a loop over `row` could be shared among threads.
+    pub fn allow_threads(&self, row: Row) -> Result<bool> {
+        Links(self.0.iter().filter(|link| !link.is_reduction).cloned().collect()).cross(row).map(|crossed| !crossed)
     }
 
     /// Whether a loop over `row` would break some.

@@ -78,12 +78,19 @@ pub struct Access {
     pub update: Option<Update>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Update {
     Sum,
     Product,
     Least,
     Greatest,
+}
+
+impl Update {
+    /// As OpenMP's `reduction` spells it.
+    pub fn operator(self) -> &'static str {
+        ["+", "*", "min", "max"][self as usize]
+    }
 }
 
 /// A part of the domain on which an access has one expression.

@@ -80,11 +80,13 @@ pub struct Subject {
     pub region: usize,
     /// The facts that its candidates are specialised for, if they are.
     pub variant: String,
+    /// The reduced size at which they are measured, if any.
+    pub screened_at: String,
 }
 
 impl Subject {
     pub fn owns(&self, row: &Row) -> bool {
-        row.region == self.region && row.variant == self.variant
+        row.region == self.region && row.variant == self.variant && row.screened_at == self.screened_at
     }
 
     /// The line of a recipe that comes before a candidate's steps.
@@ -298,6 +300,7 @@ impl<'a, 'b> Driver<'a, 'b> {
             id: 0,
             region: self.subject.region,
             variant: self.subject.variant.clone(),
+            screened_at: self.subject.screened_at.clone(),
             schedule: String::new(),
             status,
             seconds,

@@ -31,22 +31,26 @@ pub struct Finish {
 }
 
 /// Times the original and the finalists in turn, and returns the best one's position and both timings.
-fn retime(driver: &mut Driver, codes: &[Generated], lead: f64) -> Result<Option<(usize, [Timing; 2])>> {
+/// If they were only `screened`, their results are checked too.
+fn retime(driver: &mut Driver, codes: &[Generated], lead: f64, screened: bool) -> Result<Option<(usize, [Timing; 2])>> {
     let built = driver.bench.compile(&codes.iter().collect::<Vec<_>>(), Duration::from_secs(300))?;
     let baseline = driver.bench.baseline.clone();
     let settled = lead > CLEAR_LEAD && baseline.seconds() > LONG_RUN;
-    let contenders: Vec<_> = [(!settled).then(|| driver.bench.original.clone())]
+    let mut contenders: Vec<_> = [(!settled).then(|| driver.bench.original.clone())]
         .into_iter()
         .chain(built.into_iter().map(Result::ok))
         .collect();
     let effort = Effort { repeats: None, cut_off: 10.0 * baseline.seconds() + 1.0, hopeless: f64::INFINITY };
     let (start, mut best) = (Instant::now(), vec![None::<Timing>; contenders.len()]);
-    for _ in (0..MOST_ROUNDS).take_while(|&round| round == 0 || start.elapsed() < ENOUGH) {
-        for (candidate, best) in
-            contenders.iter().zip(&mut best).filter_map(|(candidate, best)| Some((candidate.as_ref()?, best)))
-        {
-            let timing = driver.bench.retime(candidate, &effort)?;
-            *best = best.take().into_iter().chain(timing).min_by(|a, b| score(driver, a).total_cmp(&score(driver, b)));
+    for round in (0..MOST_ROUNDS).take_while(|&round| round == 0 || start.elapsed() < ENOUGH) {
+        for (contender, best) in contenders.iter_mut().zip(&mut best) {
+            let Some(candidate) = contender else { continue };
+            let Some(timing) = driver.bench.retime(candidate, &effort, screened && round == 0)? else {
+                (*contender, *best) = (None, None);
+                continue;
+            };
+            *best =
+                best.take().into_iter().chain([timing]).min_by(|a, b| score(driver, a).total_cmp(&score(driver, b)));
         }
     }
     let original = best.remove(0).unwrap_or(baseline);
@@ -62,6 +66,8 @@ fn score(driver: &Driver, timing: &Timing) -> f64 {
 
 /// After Ctrl-C nothing more is timed, and the search's own figures stand.
 pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<Finish> {
+    let (to_beat, screened) = (score(driver, &driver.bench.baseline), driver.bench.screened.is_some());
+    driver.bench.end_screening()?;
     let (baseline, finalists) = (driver.bench.baseline.clone(), driver.finalists.entries.clone());
     let unchanged = |seconds| Finish {
         steps: None,
@@ -70,10 +76,10 @@ pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<F
         counts: None,
         confirmed: false,
     };
-    let Some(leader) = finalists.first().filter(|leader| leader.0 < score(driver, &baseline)) else {
+    let Some(leader) = finalists.first().filter(|leader| leader.0 < to_beat) else {
         return Ok(unchanged(baseline.seconds()));
     };
-    let lead = score(driver, &baseline) / leader.0;
+    let lead = to_beat / leader.0;
     let as_searched = Finish {
         steps: Some(leader.1.clone()),
         best_seconds: baseline.seconds() / lead,
@@ -82,7 +88,7 @@ pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<F
     let as_searched = if lead > MARGIN { as_searched } else { unchanged(baseline.seconds()) };
     let close = finalists.iter().filter(|finalist| finalist.0 < 1.15 * leader.0 && !interrupted());
     let codes = close.map(|finalist| Driver::code(&driver.region, &finalist.1)).collect::<Result<Vec<_>>>()?;
-    let retimed = if interrupted() { None } else { retime(driver, &codes, lead)? };
+    let retimed = if interrupted() { None } else { retime(driver, &codes, lead, screened)? };
     if interrupted() {
         return Ok(as_searched);
     }

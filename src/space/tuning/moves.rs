@@ -71,7 +71,11 @@ impl Moves<'_> {
         }
         for row in (0..extents.len()).filter(|&row| extents[row] > 16) {
             match tiles.iter().filter(|tile| tile.row == row).collect::<Vec<_>>()[..] {
-                [] if extents.len() > 1 || self.band.profiles.len() > 1 || self.band.is_outer => {
+                [] if extents.len() > 1
+                    || self.hardware.threads > 1
+                    || self.band.profiles.len() > 1
+                    || self.band.is_outer =>
+                {
                     self.add(2, |genes| genes.tiles.insert(0, Tile { row, size: 32 }));
                     self.add(3, |genes| genes.tiles.push(Tile { row, size: 256 }));
                     self.add(3, |genes| genes.tiles.push(Tile { row, size: 4 }));

@@ -115,7 +115,7 @@ impl Nest<'_> {
         row: &dyn Fn(StatementId) -> Quasi,
     ) -> Result<()> {
         let of_piece = |piece| row(self.statement(piece));
-        let possible = !group.threaded && may_be_parallel && !group.links.cross(&of_piece)?;
+        let possible = !group.threaded && may_be_parallel && group.links.allow_threads(&of_piece)?;
         let parallel = possible && group.passed >= genes.serial_loops;
         group.passed += usize::from(possible);
         group.links = group.links.inside(&of_piece)?;
@@ -185,6 +185,7 @@ impl Nest<'_> {
             source,
             target,
             commutes: link.commutes,
+            is_reduction: link.is_reduction,
             tied: link
                 .tied
                 .clone()
