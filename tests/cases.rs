@@ -30,7 +30,7 @@ fn check_program(case: &Path) {
         let expected = scratch.execute(case, &flags).ok();
         for variant in &variants {
             let ran = scratch.execute(variant, &flags);
-            let has_vectors = std::fs::read_to_string(variant).unwrap().contains("vector_size");
+            let has_vectors = std::fs::read_to_string(variant).unwrap().contains("__vector_size__");
             let wanted =
                 (expected.clone(), branches.replace('-', "").replace('?', if has_vectors { "0" } else { "1" }));
             assert_eq!(untraced(&ran.out), wanted, "{} {flags:?}: {}", variant.display(), ran.err);

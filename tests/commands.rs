@@ -106,7 +106,7 @@ fn every_recipe_step_keeps_the_result() {
     for size in [4, 7] {
         scratch.polyseek(&format!("apply k.c --recipe r --set T={size} -o out.c")).ok();
         assert!(
-            ["b_copy[", "sum_each1[", "swap_own1", "vector_size(16)", "omp parallel for", &format!("{size} * jj")]
+            ["b_copy[", "sum_each1[", "swap_own1", "__vector_size__(16)", "omp parallel for", &format!("{size} * jj")]
                 .iter()
                 .all(|part| scratch.read("out.c").contains(part))
         );
@@ -125,7 +125,12 @@ fn a_bad_request_gets_one_message_and_leaves_nothing_behind() {
     scratch.write("plain.c", "int main(void) { return 0; }\n");
     scratch.write("header.c", "#include \"absent.h\"\n");
     std::os::unix::fs::symlink("k.c", scratch.path("best.c")).unwrap();
-    let cases: [(&str, &[&str]); 14] = [
+    scratch.write("uses.c", format!("#include \"own.h\"\n{source}"));
+    scratch.write("own.h", "int own;");
+    scratch.write("mine/summary.json", "{}");
+    let cases: [(&str, &[&str]); 16] = [
+        ("apply uses.c --schedule 'S0: (0); S1: (1)' -o own.h", &["would overwrite the input", "own.h"]),
+        ("tune k.c --param n=9 --out mine", &["summary.json is not from a polyseek run"]),
         ("tune absent.c", &["cannot read absent.c"]),
         ("tune plain.c", &["has no region", "#pragma scop"]),
         ("deps header.c", &["absent.h", "-I"]),
@@ -150,5 +155,5 @@ fn a_bad_request_gets_one_message_and_leaves_nothing_behind() {
         ran.refused(words);
     }
     assert_eq!(scratch.read("k.c"), source);
-    assert_eq!(std::fs::read_dir(scratch.path("")).unwrap().count(), 4);
+    assert_eq!(std::fs::read_dir(scratch.path("")).unwrap().count(), 7);
 }

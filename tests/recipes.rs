@@ -37,7 +37,7 @@ const MAXIMA: &str =
 const STRIDE: &str = "for (int i = 1; i < n; i += 3) x[i] += A[i][2];";
 const FLAT: &str = "for (int j = 0; j < 3; j++) for (int i = 0; i < 3; i++) y[j] += x[i * n + j];";
 
-const STEPS: [(&str, &str, &str); 38] = [
+const STEPS: [(&str, &str, &str); 40] = [
     ("permute", PRODUCT, "permute([3, 1, 2])"),
     ("permute_triangle", TRIANGLE, "permute([2, 1])"),
     ("stripmine", TRIANGLE, "stripmine(0, 2, 4)"),
@@ -63,6 +63,8 @@ const STEPS: [(&str, &str, &str); 38] = [
     ("datacopy_written", PRODUCT, "tile(1, 2, 4); datacopy(1, 3, \"C\", alignment_padding=-2)"),
     ("datacopy_reference", WAVE, "datacopy([(0, [2])], 2)"),
     ("datacopy_threads", PRODUCT, "stripmine(1, 3, 4); parallel(1, 1); pack(1, 4, [1], [1, 2])"),
+    ("datacopy_threads_heap", PRODUCT, "parallel(1, 1); datacopy(1, 2, \"A\")"),
+    ("datacopy_one_iteration", PRODUCT, "tile(1, 1, 0); parallel(1, 1); datacopy(1, 3, \"A\")"),
     ("scalar_repl", PRODUCT, "scalar_repl(1, 3)"),
     ("stmt_split", CYCLE, "stmt_split(0, \"A\"); expand(\"A_part1\"); distribute([0], 1)"),
     ("strength_reduce", PRODUCT, "scalar_repl(1, 3); strength_reduce(1, 3)"),
@@ -239,7 +241,7 @@ fn the_lu_recipe_factorises() {
         .polyseek(&format!("apply k.c --recipe '{}' --set {sizes} -o out.c", repository("bench_kernels/lu.recipe")))
         .ok();
     assert_eq!(
-        (branches(&scratch, "out.c").as_str(), scratch.read("out.c").matches("aligned(64)").count()),
+        (branches(&scratch, "out.c").as_str(), scratch.read("out.c").matches("__aligned__(64)").count()),
         ("11111111", 5)
     );
 }
@@ -253,6 +255,11 @@ fn a_written_recipe_applies_with_its_defaults_and_with_threads() {
         assert_eq!(branches(&scratch, "out.c"), "111111");
         assert!(scratch.read("k.recipe").contains("param("));
     });
+    let bytes = Scratch::with(
+        "void f(int n, char *a, char *b) {\n#pragma scop\nfor (int i = 0; i < n; i++) a[i] += b[i];\n#pragma endscop\n}\n",
+    );
+    bytes.polyseek("recipe k.c -o k.recipe").ok();
+    assert!(bytes.polyseek("apply k.c --recipe k.recipe").ok().contains("__vector_size__"));
     let text = program(PRODUCT).polyseek("recipe k.c").ok();
     let order =
         ["parallel(1", "tile(1, 4", "datacopy(1", "vectorize(1", "innermost"].map(|step| text.rfind(step).unwrap());

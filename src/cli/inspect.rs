@@ -42,7 +42,11 @@ pub fn space(options: &options::Space, streams: &mut Streams) -> Result<()> {
         return Err(Error::refused("--fusions, --expand, --split and --bounds need the C file")
             .remedy("a .space file holds one finished space"));
     }
-    let regions = if stored { Vec::new() } else { options.input.load(streams)?.regions };
+    let regions = if stored {
+        Vec::new()
+    } else {
+        options.input.load(streams).and_then(|loaded| loaded.protect(&options.output).map(|()| loaded.regions))?
+    };
     let regions: Vec<_> = regions.iter().map(|region| options.affine.prepare(region).region).collect();
     let spaces = match stored {
         true => space::import(&file.display().to_string(), &read_text(file)?)?,

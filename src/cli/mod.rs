@@ -156,6 +156,13 @@ impl Input {
 }
 
 impl Loaded {
+    /// Refuses outputs that are the C file or one of its headers.
+    fn protect<'a>(&self, outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+        let inputs: Vec<_> =
+            self.program.headers.iter().chain([&self.program.source.path]).map(PathBuf::as_path).collect();
+        outputs.into_iter().try_for_each(|output| crate::record::ensure_distinct(output, &inputs))
+    }
+
     /// The position of the region that `--region` names. Without it, that of the first.
     fn choose(&self, number: Option<usize>, streams: &mut Streams) -> Result<usize> {
         let count = self.regions.len();

@@ -8,7 +8,7 @@ use crate::codegen::generate;
 use crate::diagnostic::{Error, Result};
 use crate::measure::Machine;
 use crate::recipe::{self, Constants, Plan};
-use crate::record::{ensure_distinct, write_whole};
+use crate::record::write_whole;
 use crate::report;
 use crate::space::Tuning;
 
@@ -16,7 +16,7 @@ const EXTENSIONS: [&str; 3] = ["recipe", "script", "py"];
 
 pub fn recipe(options: &options::Recipe, streams: &mut Streams) -> Result<()> {
     let file = options.input.file()?;
-    options.output.iter().try_for_each(|output| ensure_distinct(output, &[file]))?;
+
     if file.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known))) {
         if options.output.is_some() {
             return Err(Error::refused(format!("{} is a recipe already", file.display()))
@@ -30,6 +30,7 @@ pub fn recipe(options: &options::Recipe, streams: &mut Streams) -> Result<()> {
         });
     }
     let loaded = options.input.load(streams)?;
+    loaded.protect(&options.output)?;
     let (hardware, mut steps) = (hardware(&Machine::read(&loaded.compiler), options.threads), BTreeMap::new());
     let is_usable = |plan: &Plan| plan.check().and_then(|legal| generate(&legal)).is_ok();
     for (index, region) in loaded.regions.iter().enumerate() {

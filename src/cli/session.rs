@@ -1,7 +1,7 @@
 //! One run of a search command: capture each region, search it, and write the run folder.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -112,10 +112,11 @@ fn identity(
 }
 
 /// The run folder's path, after checking that nothing written would replace an input.
-fn folder_path(source: &Path, measuring: &Measuring, command: &str) -> Result<PathBuf> {
-    let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+fn folder_path(loaded: &Loaded, measuring: &Measuring, command: &str) -> Result<PathBuf> {
+    let stem = loaded.program.source.path.file_stem().unwrap_or_default().to_string_lossy();
     let path = measuring.out.clone().unwrap_or_else(|| record::unused_folder(&format!("{stem}-{command}")));
-    let inputs: Vec<_> = [source].into_iter().chain(measuring.others.iter().map(PathBuf::as_path)).collect();
+    let inputs: Vec<_> = measuring.others.iter().map(PathBuf::as_path).collect();
+    loaded.protect(RunFolder::files(&path).iter().chain(&measuring.output))?;
     RunFolder::files(&path).iter().chain(&measuring.output).try_for_each(|output| ensure_distinct(output, &inputs))?;
     let homeless = |output: &&PathBuf| {
         output.is_dir()
@@ -146,7 +147,7 @@ struct Searched {
 
 pub fn run(loaded: &Loaded, measuring: &Measuring, job: Job, streams: &mut Streams) -> Result<()> {
     let (setup, machine) = (measuring.setup(loaded, &job, streams)?, Machine::read(&loaded.compiler));
-    let path = folder_path(&loaded.program.source.path, measuring, job.name)?;
+    let path = folder_path(loaded, measuring, job.name)?;
     let (identity, interactive) = (identity(loaded, measuring, &setup, &job, &machine)?, streams.interactive);
     if interactive {
         measure::catch_interrupts();

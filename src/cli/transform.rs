@@ -51,15 +51,19 @@ pub fn apply(options: &options::Apply, streams: &mut Streams) -> Result<()> {
     let output = options.output.clone().or(named);
     output.iter().try_for_each(|output| ensure_distinct(output, &[&file, path]))?;
     let text = match recipe.has_steps() {
-        true => transformed(&options.input.load_target(&file, &target, streams)?, &recipe, streams)?,
+        true => {
+            let loaded = options.input.load_target(&file, &target, streams)?;
+            loaded.protect(&output)?;
+            transformed(&loaded, &recipe, streams)?
+        }
         false => Source::read(&file)?.bytes,
     };
     streams.deliver(output.as_deref(), &text)
 }
 
 fn apply_schedule(options: &options::Apply, streams: &mut Streams) -> Result<()> {
-    options.output.iter().try_for_each(|output| ensure_distinct(output, &[options.input.file()?]))?;
     let loaded = options.input.load(streams)?;
+    loaded.protect(&options.output)?;
     let index = loaded.choose(options.region, streams)?;
     let scop = loaded.regions[index].scop();
     let rows = Rows::parse(scop, "--schedule", options.schedule.as_deref().unwrap_or_default(), &|_| None)?;
@@ -105,7 +109,7 @@ pub fn sample(options: &options::Sample, streams: &mut Streams) -> Result<()> {
     let paths: Vec<_> = (1..=variants.iter().map(Vec::len).max().unwrap_or(0))
         .map(|number| options.out.join(format!("{stem}-{number:03}.c")))
         .collect();
-    paths.iter().try_for_each(|path| ensure_distinct(path, &[file]))?;
+    loaded.protect(&paths)?;
     std::fs::create_dir_all(&options.out).map_err(|cause| Error::unwritable(&options.out, cause))?;
     for (at, path) in paths.iter().enumerate() {
         let chosen = loaded.regions.iter().zip(&variants).map(|(region, own)| (region.scop(), &own[at % own.len()]));

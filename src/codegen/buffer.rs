@@ -18,6 +18,8 @@ pub struct Buffer {
     /// The loop that it is filled for, and the pieces inside.
     pub depth: usize,
     pub pieces: Vec<PieceId>,
+    /// Whether it lies in a parallel loop.
+    pub threaded: bool,
     /// The iterations of the outer loops, as `Var::Time`, in which it is used.
     pub times: Set,
     /// For each dimension of the array, the variable that holds the first subscript copied, and its value.
@@ -128,14 +130,16 @@ impl Buffer {
         }
         let mut extents: Vec<_> = copy.order.iter().map(|&at| extents[at].clone()).collect();
         extents.last_mut().into_iter().for_each(|row| *row = padded(row, copy.padding));
-        let threaded = legal.schedule()[pieces[0]].levels[..depth].iter().any(|level| level.marks.parallel.is_some());
+        let teams =
+            legal.schedule()[pieces[0]].levels[..depth].iter().filter(|level| level.marks.parallel.is_some()).count();
         let formula = formula(scop, copy);
         let home =
             formula.as_ref().map(|value| Home::Inside { specifiers: scop.spelled_type(value), suffix: String::new() });
         let model = Array { home: home.unwrap_or(source.home.clone()), ..source.clone() };
         let array = storage(&model, names.fresh(&format!("{}_copy", source.name)), extents);
-        if threaded && matches!(array.home, Home::Heap { .. }) {
-            return Err(refuse("each thread's buffer would be too large").remedy("tile the loops inside it"));
+        if teams > 1 && matches!(array.home, Home::Heap { .. }) {
+            return Err(refuse("its buffer is too large to lie in two parallel loops")
+                .remedy("tile the loops inside it, or keep one parallel loop"));
         }
         arrays.push(array);
 
@@ -149,6 +153,7 @@ impl Buffer {
             id: ArrayId(arrays.len() - 1),
             depth,
             pieces: pieces.to_vec(),
+            threaded: teams > 0,
             times,
             origins,
             loops,
@@ -242,7 +247,7 @@ fn storage(source: &Array, name: String, extents: Vec<Quasi>) -> Array {
         sizes.iter().fold(source.element.bytes() as i64, |bytes, &size| bytes.saturating_mul(size)) <= STACK_BYTES
     };
     let Some(sizes) = constants.filter(fits) else { return source.on_heap(name, extents, Vec::new()) };
-    let suffix = sizes.iter().map(|size| format!("[{size}]")).collect::<String>() + " __attribute__((aligned(64)))";
+    let suffix = sizes.iter().map(|size| format!("[{size}]")).collect::<String>() + " __attribute__((__aligned__(64)))";
     let home = Home::Inside { specifiers: source.element_type(), suffix };
     Array {
         name,

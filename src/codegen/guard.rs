@@ -72,6 +72,7 @@ impl Extent {
 fn fact(prefix: &str, fact: &Fact) -> String {
     match fact {
         Fact::Expands(call, body) => format!("{prefix}same(({call}), ({body}))"),
+        Fact::Unset(name) => format!("{prefix}unset({name})"),
         Fact::Constant(name, ty) => format!("{prefix}constant({name}, {})", ty.spelling()),
         Fact::HasType(text, ty) => format!("{prefix}is({text}, {})", ty.spelling()),
         Fact::Equals(text, value) => format!("({text}) == {value}"),
@@ -120,6 +121,14 @@ pub fn print(printer: &mut Printer, scop: &Scop, flag: &str, more: &BTreeSet<Fac
     {
         let (array, extent) = (&scop[id], Extent::of(scop, id, &sizes)?);
         let mut own = show(printer, &Quasi::apply(Op::And, extent.distinct.clone()));
+        // An array cannot overlap another, but the pointer that a rebuild puts in its place could.
+        let whole = |&at: &usize| {
+            matches!(array.path[at], Step::Index { pointer: false, .. })
+                && (at == 0 || array.path[at - 1].strides().is_empty())
+        };
+        tests.extend(
+            (0..array.path.len()).filter(whole).map(|at| format!("{}array({})", printer.names.prefix, array.first(at))),
+        );
         // A subscript must not run from one row, or one field, into the next.
         for (at, offsets) in extent
             .offsets

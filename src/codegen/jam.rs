@@ -315,7 +315,7 @@ impl Jammer<'_, '_> {
             .iter()
             .filter(|buffer| buffer.depth > depth && buffer.pieces.iter().any(|piece| pieces.contains(piece)));
         inside
-            .flat_map(|buffer| super::region::declare_buffer(buffer, self.arrays, self.names))
+            .flat_map(|buffer| super::storage::declare_private(buffer, self.arrays, self.names))
             .map(Code::Line)
             .collect()
     }

@@ -17,6 +17,7 @@ mod print;
 mod promote;
 mod region;
 mod scan;
+mod storage;
 mod sums;
 mod vector;
 

@@ -8,26 +8,26 @@ use super::jam::Jammer;
 use super::names::Names;
 use super::print::Printer;
 use super::scan::{Leaf, instance, plain, scan};
+use super::storage::{allocate, declare_buffer, declare_local};
 use super::{guard, vector};
 use crate::deps::last_instances;
 use crate::diagnostic::Result;
 use crate::isl::Set;
 use crate::poly::{Op, Quasi, Var};
 use crate::schedule::{Copy, Legal, PieceId, Schedule};
-use crate::scop::{Array, Home, Scop, Value};
-
-/// An expanded array or a buffer of more bytes than this makes the original loops run.
-const HEAP_LIMIT: &str = "4e9";
+use crate::scop::{Scop, Value};
 
 /// The macros that generated code may use. `@` is the prefix. Each one follows those that use it.
-const MACROS: [(&str, &str); 14] = [
+const MACROS: [(&str, &str); 16] = [
     ("widen", "(low, high, value) (low = @min(low, (long)(value)), high = @max(high, (long)(value)))"),
     ("min", "(a, b) ((a) < (b) ? (a) : (b))"),
     ("max", "(a, b) ((a) > (b) ? (a) : (b))"),
     ("floor", "(a, b) (((a) < 0 ? (a) - (b) + 1 : (a)) / (b))"),
     ("blend", "(mask, a, b) (((mask) & (a)) | (~(mask) & (b)))"),
     ("address", "(p, i) ((__UINTPTR_TYPE__)(p) + (__UINTPTR_TYPE__)(i) * sizeof *(p))"),
-    ("length", "(row) (long)(sizeof(row) / sizeof((row)[0]))"),
+    ("length", "(row) (@array(row) ? (long)(sizeof(row) / sizeof((row)[0])) : 0)"),
+    ("array", "(x) !@is(x, __typeof__(&(x)[0]))"),
+    ("unset", "(x) !__builtin_strcmp(\"(\" #x \")\", @text((x)))"),
     ("constant", "(x, type) (@is(x, type) && 3L * x * 3 + 1 == 9L * (x) + 1)"),
     ("is", "(x, type) __builtin_types_compatible_p(__typeof__(x), type)"),
     ("same", "(a, b) !__builtin_strcmp(@text(a), @text(b))"),
@@ -155,36 +155,27 @@ fn epilogue(scop: &Scop, known: &Set, names: &mut Names) -> Result<Vec<Code>> {
     Ok(plain(&loops, &Quasi::clone, &mut |set, point| Code::run(instance(&scop.statements[set].body, &point))))
 }
 
-fn declare_local(array: &Array) -> Option<String> {
-    let Home::Inside { specifiers, suffix } = &array.home else { return None };
-    Some(format!(
-        "{specifiers} {}{suffix} __attribute__((unused)){};",
-        array.name,
-        if suffix.is_empty() { " = 0" } else { "" }
-    ))
-}
-
-pub fn declare_buffer(buffer: &Buffer, arrays: &[Array], names: &Names) -> Vec<String> {
-    let origins = buffer.origins.iter().map(|origin| format!("long {} = 0;", names.of(origin.0)));
-    declare_local(&arrays[buffer.id.0]).into_iter().chain(origins).collect()
-}
-
-/// Allocates the heap arrays, aligned for vectors, and returns the names to free.
-fn allocate(printer: &mut Printer, flag: &str) -> Vec<String> {
-    let mut allocated = Vec::new();
-    for array in printer.arrays.clone() {
-        let Home::Heap { specifiers, extents, .. } = &array.home else { continue };
-        let (name, memory) = (&array.name, printer.names.fresh(&format!("{}_memory", array.name)));
-        let count: Vec<_> = extents.iter().map(|extent| printer.names.operand(extent)).collect();
-        let bytes = format!("sizeof({specifiers}) * {}", count.join(" * "));
-        printer.line(format!(
-            "void *const {memory} = {flag} && 1.0 * {bytes} < {HEAP_LIMIT} ? __builtin_malloc({bytes} + 64) : 0;"
-        ));
-        printer.line(format!("{specifiers} *const {name} = (void *)(((__UINTPTR_TYPE__){memory} + 63) / 64 * 64);"));
-        printer.line(format!("{flag} = {memory} != 0;"));
-        allocated.push(memory);
+/// Lines around the loops, if they need them. Compilers cannot see that a reordered scalar is still set
+/// first, or that the rim of a tile stays in bounds.
+fn quieting(legal: &Legal) -> [&'static [&'static str]; 2] {
+    let scop = legal.scop();
+    let writes_scalar = scop
+        .statements
+        .iter()
+        .flat_map(|own| &own.accesses)
+        .any(|access| access.writes && scop[access.array].dimensions() == 0);
+    let mut levels = legal.schedule().pieces.iter().flat_map(|piece| &piece.levels);
+    if !writes_scalar && levels.all(|level| level.marks == Default::default() && level.value.is_affine()) {
+        return [&[], &[]];
     }
-    allocated
+    let before = &[
+        "#pragma GCC diagnostic push",
+        "#pragma GCC diagnostic ignored \"-Warray-bounds\"",
+        "#ifndef __clang__",
+        "#pragma GCC diagnostic ignored \"-Wmaybe-uninitialized\"",
+        "#endif",
+    ];
+    [before, &["#pragma GCC diagnostic pop"]]
 }
 
 pub fn generate(legal: &Legal) -> Result<Generated> {
@@ -210,37 +201,11 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
         }
         let used = scop.array_ids().filter(|&id| scop.accesses_to(id).next().is_some());
         used.filter_map(|id| declare_local(&scop[id])).for_each(|line| printer.line(line));
-        for buffer in buffers.iter().filter(|buffer| {
-            legal.schedule()[buffer.pieces[0]].levels[..buffer.depth].iter().all(|level| level.marks.parallel.is_none())
-        }) {
+        for buffer in &buffers {
             declare_buffer(buffer, &printer.arrays, &printer.names).into_iter().for_each(|line| printer.line(line));
         }
-        // gcc cannot see that a reordered scalar is still set first, or that a remainder stays in bounds.
-        let has_scalar = scop.array_ids().any(|id| {
-            scop[id].dimensions() == 0
-                && scop
-                    .statements
-                    .iter()
-                    .flat_map(|own| &own.accesses)
-                    .any(|access| access.array == id && access.writes)
-        });
-        let quiet = has_scalar
-            || legal
-                .schedule()
-                .pieces
-                .iter()
-                .flat_map(|piece| &piece.levels)
-                .any(|level| level.marks != Default::default());
-        let for_gcc = |printer: &mut Printer, pragmas: &[&str]| {
-            let lines = pragmas.iter().map(|pragma| format!("#pragma GCC diagnostic {pragma}"));
-            ["#ifndef __clang__".into()]
-                .into_iter()
-                .chain(lines)
-                .chain(["#endif".into()])
-                .filter(|_| quiet)
-                .for_each(|line| printer.line(line));
-        };
-        for_gcc(printer, &["push", "ignored \"-Wmaybe-uninitialized\"", "ignored \"-Warray-bounds\""]);
+        let [quiet, loud] = quieting(legal);
+        quiet.iter().for_each(|line| printer.line(line));
         printer.may_hide = true;
         printer.has_vectors =
             legal.schedule().pieces.iter().flat_map(|piece| &piece.levels).any(|level| level.marks.lanes > 1);
@@ -249,11 +214,11 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
         text = printer.lines[start..].to_vec();
         printer.may_hide = false;
         printer.block(&last);
-        for_gcc(printer, &["pop"]);
+        loud.iter().for_each(|line| printer.line(line));
     });
     let (fast, facts) = (std::mem::take(&mut printer.lines), std::mem::take(&mut printer.facts));
     guard::print(&mut printer, scop, &flag, &facts)?;
-    let allocated = allocate(&mut printer, &flag);
+    let allocated = allocate(&mut printer, &flag, &buffers);
     ["#ifdef POLYSEEK_TRACE".into(), format!("POLYSEEK_TRACE({flag});"), "#endif".into(), format!("if ({flag}) {{")]
         .iter()
         .for_each(|line| printer.line(line));
@@ -322,7 +287,7 @@ pub fn enclose(scop: &Scop, printer: Printer) -> Vec<String> {
     declarations.extend(printer.vector_types.iter().map(|&(ty, lanes)| {
         let (name, bytes) = (vector::type_name(prefix, ty, lanes), ty.bytes());
         format!(
-            "typedef {} {name} __attribute__((vector_size({}), aligned({bytes})));",
+            "typedef {} {name} __attribute__((__vector_size__({}), __aligned__({bytes})));",
             ty.spelling(),
             bytes as i64 * lanes
         )

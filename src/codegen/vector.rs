@@ -80,7 +80,7 @@ impl VectorWriter<'_> {
                 let mut lines: Vec<_> = locals
                     .iter()
                     .map(|(local, _)| {
-                        format!("{} {} __attribute__((unused));", self.ty(local.ty), self.scalar.expr(local))
+                        format!("{} {} __attribute__((__unused__));", self.ty(local.ty), self.scalar.expr(local))
                     })
                     .collect();
                 lines.extend(bodies.iter().flat_map(|body| self.body(body)));

@@ -29,8 +29,19 @@ impl Unit<'_> {
             Some(_) => None,
             None => libm::result(&name),
         };
-        let mut reads = BTreeSet::new();
-        let impurity = self.impurity(&name, &mut Vec::new(), &mut reads);
+        let (mut reads, mut seen) = (BTreeSet::new(), Vec::new());
+        let impurity = self.impurity(&name, &mut seen, &mut reads);
+        if name.contains("_tgmath") || name.starts_with("__tg_") {
+            return Err(self.refuse(
+                span.start,
+                "a type-generic call from <tgmath.h>",
+                "include <math.h>, and name the function for the type, as sqrtf",
+            ));
+        }
+        for chunk in seen.iter().filter_map(|name| self.chunks.definition(name)) {
+            let raw = self.text.raw_lines(&self.chunks.span(chunk));
+            self.facts.extend(self.macros.facts_of_function(&lex::tokens(raw.as_bytes())));
+        }
         let (Some(result), None) = (result, &impurity) else {
             let reason = impurity.unwrap_or_else(|| "it does not return a number".into());
             let remedy = format!(

@@ -19,7 +19,7 @@ pub fn discover(source: &Source, name: &str, request: &Request) -> Result<(Vec<M
     let chunks = Chunks::new(&text.code);
     let Some(function) = chunks.definition(name) else {
         return Err(Error::refused(format!("{} defines no function `{name}`", source.name()))
-            .remedy("check the name given to --function"));
+            .remedy("give the name of the function that holds the loops"));
     };
     let start = chunks.head(function).last().map_or(0, |token| token.end());
     let open = chunks.within(&(start..chunks.span(function).end)).first().map_or(start, |token| token.end());

@@ -111,8 +111,9 @@ impl Walker<'_, '_> {
         for variable in self.unit.watched.clone() {
             let Variable { name, ty, .. } = self.unit.variable(variable);
             if self.written.iter().any(|route| route.0 == variable) {
+                let mention = self.unit.chunks.within(&site.active.span).iter().find(|token| token.is(name));
                 return Err(self.unit.refuse(
-                    offset,
+                    mention.map_or(offset, |token| token.start),
                     format!("the region writes `{name}`, which a function that it calls reads"),
                     "pass the value as an argument",
                 ));
@@ -238,7 +239,7 @@ impl Walker<'_, '_> {
             (String::from_utf8_lossy(token.bytes).trim_end().to_owned(), compiled)
         };
         let mut facts = std::mem::take(&mut self.facts);
-        facts.extend(self.unit.macros.facts(&raw, self.unit.kept));
+        facts.extend(self.unit.macros.facts(&raw, self.unit.kept).into_iter().chain(self.unit.facts.clone()));
         let sizes = least.pieces()?.pop().unwrap_or_else(Polyhedron::default);
         Ok(Assumptions {
             facts,

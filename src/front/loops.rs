@@ -17,7 +17,7 @@ const PIECE_LIMIT: usize = 64;
 const SMALL_SIZE: i64 = 8;
 
 /// The counter, the amount and its sign, in `i++`, `i -= c`, `i = i + c` or `i = c + i`.
-fn step_parts(step: &Term) -> Option<(&Term, Term, i64)> {
+pub fn step_parts(step: &Term) -> Option<(&Term, Term, i64)> {
     let counter = step.target().filter(|target| target.variable().is_some())?;
     let is_counter = |term: &Term| term.variable() == counter.variable();
     let sign = |operator: &str| if operator.starts_with('+') { 1 } else { -1 };
@@ -121,10 +121,22 @@ impl Walker<'_, '_> {
                 "mark only the inner loops",
             ));
         }
+        let (companions, found) = &self.companions(found);
+        let first = found
+            .step
+            .as_ref()
+            .and_then(Term::target)
+            .and_then(|counter| self.bindings.get(&counter.variable()?))
+            .cloned();
         let header = self.header(found)?;
         let Header { counter, variable, step, .. } = &header;
         self.rely_on_type(*variable);
-        self.bindings.insert(*variable, Term { form: Form::Counter(depth, *variable), ..counter.clone() });
+        let now = Term { form: Form::Counter(depth, *variable), ..counter.clone() };
+        for (companion, first) in companions.iter().zip(first.iter().cycle()) {
+            self.rely_on_type(companion.variable);
+            self.bindings.insert(companion.variable, self.value_at(companion, &now, (first, *step)));
+        }
+        self.bindings.insert(*variable, now);
         let (domain, exit) =
             self.iterations(&header, found.start).map_err(|error| error.at(self.unit.text.place(found.start)))?;
         self.note_least_sizes(&domain)?;
@@ -141,19 +153,31 @@ impl Walker<'_, '_> {
         self.bindings = outer;
         self.bindings.remove(variable);
 
-        let declared_here = self.unit.variable(*variable).span.start > found.start
-            && self.unit.variable(*variable).storage == Storage::Region;
-        if declared_here {
+        companions.iter().for_each(|companion| _ = self.bindings.remove(&companion.variable));
+        let outlives = |variable| {
+            let own = self.unit.variable(variable);
+            own.span.start <= found.start || own.storage != Storage::Region
+        };
+        let (counter_outlives, lasting) =
+            (outlives(*variable), companions.iter().filter(|own| outlives(own.variable)).collect::<Vec<_>>());
+        if !counter_outlives && lasting.is_empty() {
             return Ok(());
         }
         let expression = exit.as_expression(&self.here)?;
         let last = Term { form: Form::Final(Rc::new((exit, expression)), *variable), ..counter.clone() };
-        self.emit(&Stmt::Expr(Term::new(
-            Form::Infix("="),
-            vec![counter.clone(), last],
-            counter.ty.clone(),
-            &counter.span,
-        )))
+        let others = lasting
+            .into_iter()
+            .zip(first.iter().cycle())
+            .map(|(own, first)| (&own.target, self.value_at(own, &last, (first, *step))));
+        let finals: Vec<_> = others.chain(counter_outlives.then(|| (counter, last.clone()))).collect();
+        finals.into_iter().try_for_each(|(target, value)| {
+            self.emit(&Stmt::Expr(Term::new(
+                Form::Infix("="),
+                vec![target.clone(), value],
+                target.ty.clone(),
+                &target.span,
+            )))
+        })
     }
 
     /// The values that the counter takes in the body, and the first one that fails the test.

@@ -110,9 +110,34 @@ impl Unit<'_> {
         let Some(test) = &found.condition else {
             return Err(self.refuse(start, "a loop with no test", "give it a counter and a bound, as in i < n"));
         };
-        let (test, step) = (self.term(test)?, found.step.as_ref().map(|step| self.term(step)).transpose()?);
+        let parts = found.step.iter().flat_map(|step| {
+            if let Expression::Comma(parts) = &step.node { &parts[..] } else { std::slice::from_ref(&**step) }
+        });
+        let (test, mut more_steps) = (self.term(test)?, parts.map(|part| self.term(part)).collect::<Result<Vec<_>>>()?);
+        // The counter is the first of the stepped variables that the test reads.
+        let is_tested = |step: &Term| {
+            step.target().and_then(Term::variable).is_some_and(|own| test.any(&|term| term.variable() == Some(own)))
+        };
+        let step =
+            (!more_steps.is_empty()).then(|| more_steps.remove(more_steps.iter().position(is_tested).unwrap_or(0)));
+        let counter = step.as_ref().and_then(Term::target).and_then(Term::variable);
+        if let Some(other) =
+            more_steps.iter().find(|other| counter.is_some() && other.any(&|term| term.variable() == counter))
+        {
+            return Err(self.refuse(
+                other.span.start,
+                "another part of the loop's step uses its counter",
+                "move that part to the end of the body",
+            ));
+        }
         let body = self.statement(&found.statement)?;
-        list.push(Stmt::For(Box::new(For { start, test, step, body: self.without_continue(body, start)? })));
+        list.push(Stmt::For(Box::new(For {
+            start,
+            test,
+            step,
+            more_steps,
+            body: self.without_continue(body, start)?,
+        })));
         self.symbols.scopes.pop();
         Ok(list)
     }

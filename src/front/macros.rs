@@ -160,6 +160,22 @@ impl Macros {
         expanded.map(|name| self.0[name].fact(name)).collect()
     }
 
+    /// That a function's `#if` lines choose as they do, and that its macros stay the same code. Its
+    /// constants and types may change.
+    pub fn facts_of_function(&self, text: &[Token]) -> Vec<Fact> {
+        let tested: Vec<_> = text
+            .iter()
+            .filter(|token| super::preprocess::is_conditional(token))
+            .flat_map(|line| line.words().into_iter().skip(1))
+            .collect();
+        let is_unset = |name: &&str| *name != "defined" && !name.starts_with("__") && !self.0.contains_key(*name);
+        let unset = lex::names(&tested).filter(is_unset).map(|name| Fact::Unset(name.to_owned()));
+        // The macros of the compiler and its library are not the user's to change.
+        let is_own = |token: &&Token| !token.text().starts_with("__") && libm::result(token.text()).is_none();
+        let all: Vec<_> = text.iter().chain(&tested).filter(is_own).copied().collect();
+        unset.chain(self.facts(&all, &self.keep(text))).collect()
+    }
+
     /// `#define` lines for the kept macros.
     pub fn definitions(&self, kept: &BTreeMap<String, Kept>) -> String {
         let define = |(name, kept): (&String, &Kept)| match kept {

@@ -13,6 +13,7 @@ mod compiler;
 mod constant;
 mod discover;
 mod finish;
+mod induction;
 mod layout;
 mod lex;
 mod libm;
@@ -31,7 +32,7 @@ mod term;
 mod unit;
 mod walk;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use compiler::Compiler;
 pub use lex::rename;
@@ -58,6 +59,8 @@ pub struct Program {
     pub source: Source,
     pub regions: Vec<Scop>,
     pub has_main: bool,
+    /// The files that it includes.
+    pub headers: Vec<PathBuf>,
     /// With `--function`, why the other loops are not regions.
     pub skipped: Vec<Error>,
 }
@@ -70,7 +73,13 @@ pub fn read(path: &Path, request: &Request) -> Result<Program> {
     };
     let analysis = region::analyse(&source, &marked, request)?;
     if !analysis.regions.is_empty() {
-        return Ok(Program { source, regions: analysis.regions, has_main: analysis.has_main, skipped });
+        return Ok(Program {
+            source,
+            regions: analysis.regions,
+            has_main: analysis.has_main,
+            headers: analysis.headers,
+            skipped,
+        });
     }
     Err(match (&request.function, skipped.into_iter().next()) {
         (_, Some(reason)) => reason,

@@ -68,6 +68,12 @@ pub fn parse(code: &str, tokens: &[Token], suffix: &str, is_type: &dyn Fn(&str) 
         let next = tokens.get(at + 1);
         let hidden_end = match token.text() {
             "signed" | "unsigned" if next.is_some_and(|next| next.is("__int128")) => token.end(),
+            "[" if next.is_some_and(|next| next.is("[")) => {
+                tokens.get(lex::closing(tokens, at)).map_or(end, Token::end)
+            }
+            "__attribute__" if tokens.get(at + 3).is_some_and(|name| name.text().contains("fallthrough")) => {
+                tokens.get(lex::closing(tokens, at + 1)).map_or(end, Token::end)
+            }
             name if TYPE_FUNCTIONS.contains(&name) && next.is_some() => {
                 let close = tokens.get(lex::closing(tokens, at + 1)).map_or(end, |close| close.start);
                 next.into_iter().for_each(|open| body[open.end().min(close) - start..close - start].fill(b' '));

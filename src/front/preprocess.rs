@@ -140,6 +140,11 @@ impl<'a> Text<'a> {
         text
     }
 
+    /// The files that the text came from.
+    pub fn files(&self) -> BTreeSet<&str> {
+        self.origins.iter().map(|origin| origin.1.as_str()).collect()
+    }
+
     /// The file and line that `offset` came from.
     fn origin(&self, offset: usize) -> (&str, usize) {
         let after = self.origins.partition_point(|origin| origin.0 <= offset);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use lang_c::ast::BlockItem;
@@ -24,6 +25,7 @@ use crate::scop::Scop;
 pub struct Analysis {
     pub regions: Vec<Scop>,
     pub has_main: bool,
+    pub headers: Vec<PathBuf>,
 }
 
 enum Outcome {
@@ -68,7 +70,11 @@ pub fn analyse(source: &Source, marked: &[Marked], request: &Request) -> Result<
     if regions.len() < text.regions.len() {
         return analyse(source, &finer, request);
     }
-    Ok(Analysis { regions, has_main: chunks.definition("main").is_some() })
+    Ok(Analysis {
+        regions,
+        has_main: chunks.definition("main").is_some(),
+        headers: text.files().into_iter().map(PathBuf::from).collect(),
+    })
 }
 
 /// The unit around `active`. Its macros are those of the run in which none was hidden.
@@ -95,6 +101,7 @@ pub fn unit<'a>(
         local_types: Vec::new(),
         used: BTreeSet::new(),
         watched: BTreeSet::new(),
+        facts: BTreeSet::new(),
         calling: Vec::new(),
         declared_pure: &request.pure,
     };

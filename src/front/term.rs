@@ -64,6 +64,8 @@ pub struct For {
     pub start: usize,
     pub test: Term,
     pub step: Option<Term>,
+    /// Those after a comma.
+    pub more_steps: Vec<Term>,
     pub body: Vec<Stmt>,
 }
 
@@ -203,11 +205,11 @@ impl Stmt {
         let mut targets = Vec::new();
         self.each(&mut |stmt| {
             let terms = match stmt {
-                Stmt::Expr(term) | Stmt::Alias(_, term) | Stmt::If(term, ..) => [Some(term), None],
-                Stmt::For(found) => [Some(&found.test), found.step.as_ref()],
-                Stmt::Continue => [None, None],
+                Stmt::Expr(term) | Stmt::Alias(_, term) | Stmt::If(term, ..) => vec![term],
+                Stmt::For(found) => [&found.test].into_iter().chain(&found.step).chain(&found.more_steps).collect(),
+                Stmt::Continue => Vec::new(),
             };
-            terms.into_iter().flatten().for_each(|term| term.each(&mut |term| targets.extend(term.target())));
+            terms.into_iter().for_each(|term| term.each(&mut |term| targets.extend(term.target())));
         });
         targets
     }

@@ -17,7 +17,7 @@ use super::parse::{self, Failure, NESTING_LIMIT, Parsed, STATEMENT_TOKEN_LIMIT};
 use super::preprocess::Text;
 use super::symbols::{Storage, Symbol, Symbols, Variable, VariableId};
 use crate::diagnostic::{Error, Result};
-use crate::scop::{Scalar, Type};
+use crate::scop::{Fact, Scalar, Type};
 
 pub struct Unit<'a> {
     pub text: &'a Text<'a>,
@@ -35,6 +35,8 @@ pub struct Unit<'a> {
     /// The outside variables that the region names, and the globals that functions it calls read.
     pub used: BTreeSet<VariableId>,
     pub watched: BTreeSet<VariableId>,
+    /// What keeps the functions that the region calls pure in another build.
+    pub facts: BTreeSet<Fact>,
     /// The helper functions being read, outermost first.
     pub calling: Vec<usize>,
     /// The functions that the user has declared pure.

@@ -113,7 +113,7 @@ pub fn function(scop: &Scop, symbol: &str, code: &str) -> String {
     }
     let common = "void **polyseek_variables, long *polyseek_lengths, long *polyseek_report";
     format!(
-        "static __attribute__((noinline)) void {symbol}_body({common}{parameters}) {{\n{entry}{{\n{code}\n}}\n{exit}}}\n\
+        "static __attribute__((__noinline__)) void {symbol}_body({common}{parameters}) {{\n{entry}{{\n{code}\n}}\n{exit}}}\n\
          void {symbol}({common}) {{ {symbol}_body(polyseek_variables, polyseek_lengths, polyseek_report{arguments}); }}\n"
     )
 }

@@ -39,6 +39,20 @@ impl RunFolder {
     /// Opens a new folder, or one that holds a run with the same identity.
     pub fn open(path: &Path, identity: Map<String, Value>, columns: Columns) -> Result<RunFolder> {
         let (table_path, elsewhere) = (path.join(TABLE), "pass another --out, or delete the folder");
+        let summary: Option<Value> =
+            std::fs::read(path.join(SUMMARY)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let is_used = |file: &PathBuf| file.metadata().is_ok_and(|found| found.len() > 0);
+        if let Some(file) = RunFolder::files(path)
+            .into_iter()
+            .find(is_used)
+            .filter(|_| summary.as_ref().is_none_or(|own| own.get("source_hash").is_none()))
+        {
+            return Err(Error::refused(format!(
+                "{} is not from a polyseek run, and would be overwritten",
+                file.display()
+            ))
+            .remedy("pass another --out"));
+        }
         std::fs::create_dir_all(path).map_err(|cause| Error::unwritable(path, cause))?;
         let mut table = OpenOptions::new()
             .create(true)
@@ -53,10 +67,7 @@ impl RunFolder {
         // A last line with no end was cut short.
         let whole = &text[..text.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1)];
         let mut earlier = Vec::new();
-        if whole.iter().filter(|&&byte| byte == b'\n').count() > 1 || (!text.is_empty() && !path.join(SUMMARY).exists())
-        {
-            let summary: Option<Value> =
-                std::fs::read(path.join(SUMMARY)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        if whole.iter().filter(|&&byte| byte == b'\n').count() > 1 {
             let differs = |key: &&String| summary.as_ref().and_then(|summary| summary.get(key)) != identity.get(*key);
             let other_columns = (!whole.starts_with(&columns.header())).then_some("set of columns");
             if let Some(key) = identity.keys().find(differs).map(String::as_str).or(other_columns) {

@@ -137,6 +137,8 @@ pub struct Assumptions {
 pub enum Fact {
     /// The two texts expand alike.
     Expands(String, String),
+    /// No macro has this name.
+    Unset(String),
     /// The macro is an integer of this type, and binds like a single token.
     Constant(String, Scalar),
     /// The expression or type name has this type.

@@ -40,10 +40,14 @@ impl Writer<'_> {
             bodies.iter().flat_map(|body| self.body(body)).map(|line| format!("  {line}")).collect::<Vec<_>>()
         };
         let (test, then, otherwise) = match body {
-            Body::Expr(expr) => return vec![format!("{};", self.expr(expr))],
+            Body::Expr(expr) if expr.is_store() || matches!(expr.kind, Kind::Call(_)) => {
+                return vec![format!("{};", self.expr(expr))];
+            }
+            Body::Expr(expr) => return vec![format!("(void){};", self.operand(expr))],
             Body::Block(locals, bodies) => {
-                let declarations =
-                    locals.iter().map(|(local, ty)| format!("  {ty} {} __attribute__((unused));", self.expr(local)));
+                let declarations = locals
+                    .iter()
+                    .map(|(local, ty)| format!("  {ty} {} __attribute__((__unused__));", self.expr(local)));
                 return ["{".into()].into_iter().chain(declarations).chain(block(bodies)).chain(["}".into()]).collect();
             }
             Body::If(test, then, otherwise) => (test, then, otherwise),

@@ -57,7 +57,9 @@ fn step(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<String> {
         22 => format!("stmt_split({id}, \"{name}\")"),
         23 if array.element.is_integer() => format!("reassociate(\"{name}\")"),
         _ if threads => format!("parallel({id}, {level}, \"dynamic\")"),
-        _ => format!("known(\"{} >= {size}\")", scop.parameters.choose(random)?.name),
+        _ => {
+            format!("known(\"{} >= {size}\")", scop.parameters.choose(random).filter(|own| own.likely.is_none())?.name)
+        }
     })
 }
 

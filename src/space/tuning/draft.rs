@@ -168,7 +168,7 @@ impl Draft<'_> {
 
         // Tiles are whole numbers of register blocks, so those sizes come first.
         let unroll = |row: usize| (format!("U{}", site.names[row]), points.unroll[row], "1, 16");
-        let width = (format!("LANES{tag}"), lanes, "[1, 2, 4, 8, 16]");
+        let width = (format!("LANES{tag}"), lanes, "[1, 2, 4, 8, 16, 32, 64]");
         let is_vector = |row: usize| points.vector.is_some_and(|vector| vector.0 == row);
         let block = |row: usize| {
             [(points.unroll[row] > 1 || is_vector(row)).then(|| unroll(row)), is_vector(row).then(|| width.clone())]
@@ -191,7 +191,7 @@ impl Draft<'_> {
         for tile @ Tile { row, size } in tiles.into_iter().rev() {
             let (name, unit) = (format!("T{}", site.names[row]), blocks[row].iter().map(|own| own.1).product::<i64>());
             let product = blocks[row].iter().fold(name.clone(), |product, own| format!("{product} * {}", own.0));
-            let range = format!("{}, {}", i64::from(genes.interior && size > 0), (2048 / unit).max(8));
+            let range = format!("{}, {}", i64::from(genes.interior && size > 0), (2048.max(2 * size) / unit).max(8));
             let parameters = [blocks[row].clone(), vec![(name, (size + unit - 1) / unit, range.as_str())]].concat();
             if self.add(&parameters, None, format!("tile({piece}, {}, {product}, {})", site.levels[row], site.inside)) {
                 controls.push((tile, site.inside));
