@@ -148,6 +148,7 @@ fn a_step_that_cannot_apply_says_why() {
         (SUMS, "privatize(\"t\")", "cannot privatise `t`"),
         (SUMS, "stmt_split(0, \"A\")", "not one assignment"),
         (WAVE, "unroll(0, 1, 0)", "no constant bounds"),
+        (STRIDE, "unroll(0, 1, 0)", "no constant bounds"),
         (WAVE, "nonsingular([[1, 2], [2, 4]])", "singular"),
         (WAVE, "permute([1, 3, 2])", "no loop at level 3"),
         (WAVE, "tile(0, 2, TJ)", "`TJ`, which has no value"),

@@ -90,7 +90,9 @@ impl Editor<'_> {
         let (first, last) = (values.extreme(Var::Temporary(0), false)?, values.extreme(Var::Temporary(0), true)?);
         let Some((first, last)) = first.zip(last) else { return Ok(Some(1)) };
         let spans = last.plus(-1, &first).plus(-1, &crate::isl::Function::of(Var::Target(0))).zero();
-        let Some((_, most)) = spans.range(&Var::Target(0).into(), |_| false)? else { return Ok(None) };
+        // isl cannot always tell that a set with strides is unbounded.
+        let range = |spans: &Set| spans.range(&Var::Target(0).into(), |_| false);
+        let Some((_, most)) = range(&spans).or_else(|_| range(&spans.without_floors()))? else { return Ok(None) };
         Ok(most.as_expression(&Set::universe())?.as_constant().map(|span| span + 1))
     }
 
