@@ -149,6 +149,12 @@ fn a_step_that_cannot_apply_says_why() {
         (SUMS, "stmt_split(0, \"A\")", "not one assignment"),
         (WAVE, "unroll(0, 1, 0)", "no constant bounds"),
         (STRIDE, "unroll(0, 1, 0)", "no constant bounds"),
+        (SUMS, "expand(\"t\"); expand(\"t_each1\")", "an expansion already"),
+        (
+            "for (int i = 0; i < n; i++) { x[0] = A[i][0]; y[i] = x[0]; }",
+            "datacopy(0, 1, \"x\"); expand(\"x\")",
+            "a later step expands it",
+        ),
         (WAVE, "nonsingular([[1, 2], [2, 4]])", "singular"),
         (WAVE, "permute([1, 3, 2])", "no loop at level 3"),
         (WAVE, "tile(0, 2, TJ)", "`TJ`, which has no value"),

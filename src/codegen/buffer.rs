@@ -84,6 +84,9 @@ impl Buffer {
                 .map(|set| set.intersect(&known))
                 .ok_or_else(|| refuse("a subscript is not affine"))
         };
+        if copy.accesses.iter().any(|&(statement, at)| scop[statement].accesses[at].array != copy.array) {
+            return Err(refuse("a later step expands it").remedy("expand it first, and copy the expansion"));
+        }
         let used = part(&copied)?;
         let written = part(&|piece, at| copied(piece, at) && access(piece, at).writes)?;
         let others = |writes: bool| {

@@ -9,7 +9,7 @@ use crate::deps::{Dependences, Kind as Dependence, is_covered};
 use crate::diagnostic::{Error, Result};
 use crate::isl::Set;
 use crate::poly::{Op, Polyhedron, Quasi, Var};
-use crate::scop::{Access, ArrayId, Body, Expr, Kind, Reference, Scop, Statement, StatementId, Subscript};
+use crate::scop::{Access, ArrayId, Body, Expr, Home, Kind, Reference, Scop, Statement, StatementId, Subscript};
 
 /// The statements in one loop that use the temporary, and the number of loops down to that one.
 struct Scope {
@@ -57,6 +57,10 @@ pub fn expand(
     array: ArrayId,
     along: &dyn Fn(usize, usize) -> bool,
 ) -> Result<Scop> {
+    if matches!(scop[array].home, Home::Heap { .. }) {
+        return Err(Error::refused(format!("`{}` is an expansion already", scop[array].label()))
+            .remedy("expand the original along more loops"));
+    }
     let mut found = Vec::new();
     let all = scopes(scop, array, &users(scop, array), 0, &mut found)?;
     let scope_of = |id| found.iter().position(|scope| scope.statements.contains(&id));
