@@ -333,3 +333,39 @@ fn a_loop_is_cut_at_the_one_iteration_that_keeps_it_from_vectors() {
     scratch.polyseek("apply k.c --recipe r -o out.c").ok();
     assert_eq!(branches(&scratch, "out.c"), "111111");
 }
+
+/// isl 0.25 runs all of the second statement before the third where they should alternate.
+#[test]
+fn loops_that_isl_generates_out_of_order_are_never_written() {
+    let scratch = Scratch::with(
+        "#define LAG 1\nint printf(const char *, ...);\n\
+         void f(int n, int ld, double R[80][80], double *flat, double *cells) {\n#pragma scop\n\
+         for (int i = n - 1; i >= 0; i--) {\n\
+           for (long j = 0; j < i; j++) {\n\
+             flat[(i + 30) * ld + j + 29] = cells[i];\n\
+             for (int k = 1; k < n - 1; k++) {\n\
+               flat[(k % 3 + 30) * ld + i + 30] += R[k][i];\n\
+               R[k][k] = R[k][k] * 0.5 - R[k][k + 1] * cells[j];\n\
+           } }\n\
+           R[i - LAG][i - 1] = cells[i];\n\
+         }\n#pragma endscop\n}\n\
+         static double m[3][82][80];\n\
+         int main(void) {\n\
+           for (int at = 0; at < 3 * 6560; at++) m[at / 6560][at / 80 % 82][at % 80] = 1 + at * 7 % 23;\n\
+           f(5, 80, m[0] + 2, (double *)m[1], m[2][0]);\n\
+           for (int at = 0; at < 3 * 6560; at++) printf(\"%a \", m[at / 6560][at / 80 % 82][at % 80]);\n\
+         }\n",
+    );
+    scratch.write(
+        "r",
+        "schedule(\"S0: (0, 0, 0, i + 1, 0, 0, -i)\", \"S1: (n, -n - ld, -1, n, LAG - ld - 1, j, k - n)\", \
+         \"S2: (n, -n - ld, -1, k + n - i, k + LAG - i - ld - 1, j, n - i)\", \
+         \"S3: (n, -n - ld, -1, n - 1, -ld - LAG + 1, 0, 0)\")",
+    );
+    let ran = scratch.polyseek("apply k.c --recipe r -o out.c");
+    if scratch.path("out.c").exists() {
+        assert_eq!(scratch.execute("out.c", &[]).ok(), scratch.execute("k.c", &[]).ok());
+    } else {
+        ran.refused(&["do not keep its order"]);
+    }
+}

@@ -16,6 +16,7 @@ mod pointers;
 mod print;
 mod promote;
 mod region;
+mod rehearse;
 mod scan;
 mod storage;
 mod sums;

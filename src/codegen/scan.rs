@@ -3,7 +3,8 @@
 use super::code::{Code, Directive, For};
 use super::names::Names;
 use super::print::Printer;
-use crate::diagnostic::{Kind, Result};
+use super::rehearse::keeps_order;
+use crate::diagnostic::{Error, Kind, Result};
 use crate::isl::{self, Ast, Set};
 use crate::poly::{Notation, Polyhedron, Quasi, Var, isl_name};
 use crate::scop::{Body, Scop};
@@ -90,19 +91,29 @@ pub fn scan(leaves: &[Leaf], known: &Set, iterator: impl FnMut(usize) -> Var) ->
     vars.retain(|var| !matches!(var, Var::Counter(_)));
     vars.sort();
     // isl would read `[] -> [...]` as a band with no loops, and report nothing.
-    let names: Vec<_> = vars.into_iter().map(isl_name).collect();
+    let names: Vec<_> = vars.iter().copied().map(isl_name).collect();
     let parameters = if names.is_empty() { String::new() } else { format!("[{}] -> ", names.join(", ")) };
     let Some(deepest) = leaves.iter().map(|leaf| leaf.levels.len() + leaf.dimensions).max() else {
         return Ok(Vec::new());
     };
     let iterators: Vec<_> = (0..2 * deepest + 1).map(iterator).collect();
-    let mut tree = Tree { leaves, parameters, atomic: false };
-    let budget = BUDGET + 20_000 * leaves.len() as u64;
-    match isl::scan(&tree.text(), known, &iterators, budget) {
-        Err(error) if error.kind == Kind::TooHard => {
-            tree.atomic = true;
-            isl::scan(&tree.text(), known, &iterators, budget)
+    let clock = |leaf: usize, at: &dyn Fn(Var) -> i64, time: &mut Vec<i64>| {
+        let Leaf { levels, positions, .. } = &leaves[leaf];
+        time.extend(levels.iter().zip(positions).flat_map(|(level, &position)| [position, level.value(at)]));
+        time.push(positions[levels.len()]);
+    };
+    let attempt = |atomic| {
+        let tree = Tree { leaves, parameters: parameters.clone(), atomic };
+        let loops = isl::scan(&tree.text(), known, &iterators, BUDGET + 20_000 * leaves.len() as u64)?;
+        let one_piece = matches!(leaves, [only] if only.domain.len() == 1);
+        if one_piece || keeps_order(&loops, &vars, known, &clock)? {
+            return Ok(loops);
         }
+        Err(Error::too_hard("isl's loops for this schedule do not keep its order")
+            .remedy("use a schedule with fewer parameters in its rows"))
+    };
+    match attempt(false) {
+        Err(error) if error.kind == Kind::TooHard => attempt(true),
         result => result,
     }
 }

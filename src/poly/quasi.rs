@@ -78,6 +78,20 @@ impl Quasi {
         self.terms.is_empty().then_some(self.constant)
     }
 
+    /// The value where each variable is `at` it.
+    pub fn value(&self, at: &dyn Fn(Var) -> i64) -> i64 {
+        self.terms.iter().fold(self.constant, |sum, (atom, factor)| {
+            let value = match atom {
+                Atom::Var(var) => at(*var),
+                Atom::Apply(op, operands) => {
+                    let operands = operands.iter().map(|operand| operand.value(at).into()).collect();
+                    Quasi::apply(*op, operands).constant
+                }
+            };
+            sum.saturating_add(value.saturating_mul(*factor))
+        })
+    }
+
     pub fn as_atom(&self) -> Option<&Atom> {
         match &self.terms[..] {
             [(atom, 1)] if self.constant == 0 => Some(atom),
