@@ -10,6 +10,8 @@ import csv
 import shlex
 import statistics
 import subprocess
+import sys
+
 import tempfile
 from pathlib import Path
 
@@ -53,7 +55,10 @@ def contest(source: Path, kernel: Kernel | None, folder: Path, chosen: argparse.
         others.append(folder / "main.c")
         others[-1].write_text(kernel.main())
     search = ["--budget", chosen.budget, "--threads", chosen.threads, *(["--reassociate"] * chosen.reassociate)]
-    polyseek("tune", source, *flags, *(f"--with={other}" for other in others), *search, "--out", folder / "run")
+    try:
+        polyseek("tune", source, *flags, *(f"--with={other}" for other in others), *search, "--out", folder / "run")
+    except SystemExit as failure:
+        print(failure, file=sys.stderr)
     sources = {"gcc": source, "polyseek": folder / "run/best.c"}
     for name, _, command in (peer.partition("=") for peer in chosen.peer):
         sources[name] = peer_output(command, source, folder / f"{name}.c")

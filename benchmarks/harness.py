@@ -10,31 +10,32 @@ from pathlib import Path
 
 GCC = ["gcc", "-O3", "-march=native", "-w"]
 TIME_LIMIT = 600
+# Its own names start with h_, so that they meet none of a kernel's arguments.
 MAIN = """
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 {declaration}
-static double now(void) {{
+static double h_now(void) {{
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec + time.tv_nsec * 1e-9;
 }}
 int main(void) {{
     {variables}
-    double least = 1e9, began = now(), sum = 0;
-    for (int round = 0; round == 0 || now() - began < 0.2; round++) {{
+    double h_least = 1e9, h_began = h_now(), h_sum = 0;
+    for (int h_round = 0; h_round == 0 || h_now() - h_began < 0.2; h_round++) {{
         srand(1);
-        for (long at = 0; at < {elements}; at++) {{ {fill} }}
+        for (long h_at = 0; h_at < {elements}; h_at++) {{ {fill} }}
         {setup}
-        double start = now();
-        for (int call = 0; call < {calls}; call++) {{ {call}; }}
-        double seconds = (now() - start) / {calls};
-        least = seconds < least ? seconds : least;
+        double h_start = h_now();
+        for (int h_call = 0; h_call < {calls}; h_call++) {{ {call}; }}
+        double h_seconds = (h_now() - h_start) / {calls};
+        h_least = h_seconds < h_least ? h_seconds : h_least;
     }}
-    for (long at = 0; at < {elements}; at++) sum += {sum};
-    fprintf(stderr, "%.5g\\n", sum);
-    printf("%.10f\\n", least);
+    for (long h_at = 0; h_at < {elements}; h_at++) h_sum += {sum};
+    fprintf(stderr, "%.5g\\n", h_sum);
+    printf("%.10f\\n", h_least);
 }}
 """
 
@@ -66,12 +67,12 @@ class Kernel:
             variables=" ".join(variables),
             elements=self.elements,
             fill=" ".join(
-                f"{name}[at] = {random.get(kind, '0.5 + rand() % 997 / 997.0')};" for name, kind in arrays.items()
+                f"{name}[h_at] = {random.get(kind, '0.5 + rand() % 997 / 997.0')};" for name, kind in arrays.items()
             ),
             setup=self.setup,
             calls=1000 if self.elements <= 1000 else 1,
             call=self.blas if use_blas else own,
-            sum=" + ".join(f"{name}[at]" for name in arrays),
+            sum=" + ".join(f"{name}[h_at]" for name in arrays),
         )
 
 
