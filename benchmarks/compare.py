@@ -11,7 +11,6 @@ import shlex
 import statistics
 import subprocess
 import sys
-
 import tempfile
 from pathlib import Path
 
