@@ -54,11 +54,12 @@ def contest(source: Path, kernel: Kernel | None, folder: Path, chosen: argparse.
         others.append(folder / "main.c")
         others[-1].write_text(kernel.main())
     search = ["--budget", chosen.budget, "--threads", chosen.threads, *(["--reassociate"] * chosen.reassociate)]
+    sources = {"gcc": source}
     try:
         polyseek("tune", source, *flags, *(f"--with={other}" for other in others), *search, "--out", folder / "run")
+        sources["polyseek"] = folder / "run/best.c"
     except SystemExit as failure:
         print(failure, file=sys.stderr)
-    sources = {"gcc": source, "polyseek": folder / "run/best.c"}
     for name, _, command in (peer.partition("=") for peer in chosen.peer):
         sources[name] = peer_output(command, source, folder / f"{name}.c")
     common = [*flags, *others, *(["-fopenmp"] * (chosen.threads > 1))]
