@@ -6,6 +6,7 @@
 use crate::diagnostic::Result;
 use crate::isl::{self, Ast, Set};
 use crate::poly::{Quasi, Var};
+use std::collections::HashSet;
 
 /// The sizes that the variables take in turn, as far as the known facts allow.
 const SIZES: [[i64; 3]; 4] = [[5, 1, 3], [3, 5, 1], [1, 3, 5], [4, 4, 4]];
@@ -57,7 +58,7 @@ impl Rehearsal<'_> {
 
 /// Whether time never runs backwards in `loops`, whose parameters are `vars`.
 pub fn keeps_order(loops: &[Ast], vars: &[Var], known: &Set, clock: Clock) -> Result<bool> {
-    let pieces = known.pieces()?;
+    let (pieces, mut tried) = (known.pieces()?, HashSet::new());
     for (sizes, piece) in SIZES.iter().zip(pieces.iter().cycle()) {
         let mut all = [vars, &piece.vars()].concat();
         all.sort();
@@ -70,8 +71,8 @@ pub fn keeps_order(loops: &[Ast], vars: &[Var], known: &Set, clock: Clock) -> Re
             }
         }
         let Some(values) = isl::sample(&piece, &all)? else { continue };
-        let values = all.into_iter().zip(values).collect();
-        if !(Rehearsal { clock, values, last: Vec::new(), steps: 0 }).in_order(loops) {
+        let values: Vec<_> = all.into_iter().zip(values).collect();
+        if tried.insert(values.clone()) && !(Rehearsal { clock, values, last: Vec::new(), steps: 0 }).in_order(loops) {
             return Ok(false);
         }
     }
