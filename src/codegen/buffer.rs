@@ -5,7 +5,7 @@ use super::names::Names;
 use super::scan::{Leaf, plain, scan};
 use crate::diagnostic::{Error, Result};
 use crate::isl::{Ast, Set};
-use crate::poly::{Op, Polyhedron, Quasi, Var, gcd};
+use crate::poly::{Op, Quasi, Var, gcd};
 use crate::schedule::{Copy, Legal, PieceId};
 use crate::scop::{Array, ArrayId, Body, Expr, Home, Kind, Reference, Scop, Step, Subscript};
 
@@ -39,10 +39,7 @@ fn footprint(legal: &Legal, pieces: &[PieceId], depth: usize, select: &dyn Fn(Pi
             .fold(piece.filter.clone(), |all, at| all.with_equality(piece.levels[at].value.clone() - Var::Time(at)));
         for (_, access) in legal.scop()[piece.statement].accesses.iter().enumerate().filter(|(at, _)| select(id, *at)) {
             for case in &access.cases {
-                let name = |all: Polyhedron, (at, subscript): (usize, &Option<Quasi>)| {
-                    Some(all.with_equality(subscript.clone()? - Var::Temporary(at)))
-                };
-                parts.push(case.subscripts.iter().enumerate().try_fold(timed.clone().intersect(&case.domain), name)?);
+                parts.push(timed.clone().intersect(&case.graph(0..case.subscripts.len())?));
             }
         }
     }

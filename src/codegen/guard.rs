@@ -22,9 +22,7 @@ pub struct Extent {
 pub fn subscripts(scop: &Scop, id: ArrayId, dimensions: std::ops::Range<usize>) -> Set {
     let mut pieces = Vec::new();
     for case in scop.accesses_to(id).flat_map(|(_, access)| &access.cases) {
-        let name =
-            |piece: Polyhedron, at: usize| Some(piece.with_equality(case.subscripts[at].clone()? - Var::Temporary(at)));
-        pieces.extend(dimensions.clone().try_fold(case.domain.clone(), name).filter(|piece| !pieces.contains(piece)));
+        pieces.extend(case.graph(dimensions.clone()).filter(|piece| !pieces.contains(piece)));
     }
     let project =
         |piece: &Polyhedron| Set::of(std::slice::from_ref(piece)).without(|var| matches!(var, Var::Counter(_)));

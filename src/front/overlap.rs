@@ -4,17 +4,14 @@
 use super::symbols::{Storage, Variable};
 use crate::diagnostic::{Error, Result};
 use crate::isl::Set;
-use crate::poly::{Polyhedron, Quasi, Var};
+use crate::poly::Var;
 use crate::scop::{Access, ArrayId, Fact, Scop, Type};
 
 /// The points `Temporary(0..count)` that the first `count` subscripts of an access take.
 fn rows(access: &Access, count: usize) -> Option<Set> {
     let mut pieces = Vec::new();
     for case in &access.cases {
-        let name = |piece: Polyhedron, (at, subscript): (usize, &Option<Quasi>)| {
-            Some(piece.with_equality(subscript.clone()? - Var::Temporary(at)))
-        };
-        pieces.push(case.subscripts[..count].iter().enumerate().try_fold(case.domain.clone(), name)?);
+        pieces.push(case.graph(0..count)?);
     }
     Some(Set::of(&pieces).without(|var| matches!(var, Var::Counter(_))))
 }

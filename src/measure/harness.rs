@@ -5,7 +5,7 @@ use crate::deps::Dependences;
 use crate::diagnostic::Result;
 use crate::front::{Source, rename};
 use crate::isl::Set;
-use crate::poly::{Polyhedron, Quasi, Var};
+use crate::poly::{Quasi, Var};
 use crate::schedule::{Legal, Schedule};
 use crate::scop::{Array, Body, Expr, Home, Kind, Length, Reference, Scalar, Scop, Subscript, Type, Variable};
 
@@ -163,11 +163,7 @@ pub fn footprint(scop: &Scop) -> Result<String> {
         let mut pieces = Vec::new();
         for (_, access) in scop.accesses_to(id).filter(|(_, access)| access.writes) {
             for case in &access.cases {
-                let name = |all: Polyhedron, (at, subscript): (usize, &Option<Quasi>)| {
-                    Some(all.with_equality(subscript.clone()? - Var::Temporary(at)))
-                };
-                let piece =
-                    case.subscripts.iter().enumerate().try_fold(case.domain.clone(), name).filter(|_| access.certain);
+                let piece = case.graph(0..case.subscripts.len()).filter(|_| access.certain);
                 known &= piece.is_some();
                 pieces.extend(piece);
             }

@@ -101,6 +101,15 @@ pub struct Case {
     pub subscripts: Vec<Option<Quasi>>,
 }
 
+impl Case {
+    /// The domain, with each of these subscripts as the `Var::Temporary` of its dimension, if all are affine.
+    pub fn graph(&self, mut dimensions: Range<usize>) -> Option<Polyhedron> {
+        dimensions.try_fold(self.domain.clone(), |all, at| {
+            Some(all.with_equality(self.subscripts[at].clone()? - Var::Temporary(at)))
+        })
+    }
+}
+
 /// An integer that does not change in the region.
 #[derive(Clone, Debug)]
 pub struct Parameter {
