@@ -1,13 +1,15 @@
 //! Data copies: part of an array moves into a dense buffer each time a loop is entered.
+//!
+//! In panels of width 8, `B[k][j]` lies at `[j / 8][k][j % 8]`, so that a register tile reads one stream.
 
 use super::code::Code;
 use super::names::Names;
 use super::scan::{Leaf, plain, scan};
 use crate::diagnostic::{Error, Result};
 use crate::isl::{Ast, Set};
-use crate::poly::{Op, Quasi, Var, gcd};
+use crate::poly::{Op, Polyhedron, Quasi, Var, gcd};
 use crate::schedule::{Copy, Legal, PieceId};
-use crate::scop::{Array, ArrayId, Body, Expr, Home, Kind, Reference, Scop, Step, Subscript};
+use crate::scop::{Array, ArrayId, Body, Expr, Home, Kind, Reference, Scop, StatementId, Step, Subscript};
 
 /// A larger buffer goes on the heap.
 const STACK_BYTES: i64 = 256 << 10;
@@ -22,7 +24,8 @@ pub struct Buffer {
     pub threaded: bool,
     /// The iterations of the outer loops, as `Var::Time`, in which it is used.
     pub times: Set,
-    /// For each dimension of the array, the variable that holds the first subscript copied, and its value.
+    /// For each dimension of the array, the variable that holds the first subscript or panel copied, and
+    /// its value.
     pub origins: Vec<(Var, Quasi)>,
     /// The loops over the elements to copy in, and over those to copy back.
     loops: [Vec<Ast>; 2],
@@ -60,6 +63,22 @@ fn formula(scop: &Scop, copy: &Copy) -> Option<Expr> {
         found = found.take().or((reads && steady).then(|| whole.clone()));
     });
     found.filter(|_| scop.entangled.is_empty())
+}
+
+/// The numbers of the panels that a piece uses, as functions of its counters. They follow the counters
+/// as coordinates of its instances.
+pub fn panel_numbers(legal: &Legal, buffers: &[Buffer], piece: PieceId) -> Vec<Quasi> {
+    let (statement, mut numbers) = (legal.schedule()[piece].statement, Vec::new());
+    for buffer in buffers.iter().filter(|buffer| buffer.pieces.contains(&piece)) {
+        legal.scop()[statement].body.each(&mut |expr| {
+            if let Kind::Reference(reference) = &expr.kind
+                && let Some(subscripts) = buffer.copied(statement, reference)
+            {
+                numbers.extend(buffer.panel_of(&subscripts).filter(|number| !numbers.contains(number)));
+            }
+        });
+    }
+    numbers
 }
 
 impl Buffer {
@@ -126,9 +145,15 @@ impl Buffer {
             ));
             let var = names.temporary();
             names.bind(var, &format!("{}_origin", source.name), false);
+            let first =
+                if copy.panels().is_some_and(|panels| panels.0 == at) { first.floor(copy.panel) } else { first };
             origins.push((var, first.as_expression(&times)?));
         }
         let mut extents: Vec<_> = copy.order.iter().map(|&at| extents[at].clone()).collect();
+        if let Some((_, width)) = copy.panels() {
+            let row = extents.pop().unwrap_or_default();
+            extents = [vec![(row + (width - 2)).floor(width) + 1], extents, vec![width.into()]].concat();
+        }
         extents.last_mut().into_iter().for_each(|row| *row = padded(row, copy.padding));
         let teams =
             legal.schedule()[pieces[0]].levels[..depth].iter().filter(|level| level.marks.parallel.is_some()).count();
@@ -143,10 +168,13 @@ impl Buffer {
         }
         arrays.push(array);
 
-        let mut order: Vec<_> = (0..source.dimensions()).map(Var::Temporary).collect();
-        // Writes are the dearer side of a transposing copy.
-        order = copy.order.iter().map(|&at| order[at]).collect();
-        let mut loops = |set: &Set| scan(&[Leaf::of(set, &order)?], &times, |_| names.temporary());
+        let (order, number) = (copy_order(copy), Quasi::from(Var::Temporary(copy.order.len())));
+        let in_panel =
+            |(at, width)| Polyhedron::default().with_equality(Quasi::from(Var::Temporary(at)).floor(width) - &number);
+        let numbered = Set::of(&[copy.panels().map(in_panel).unwrap_or_default()]);
+        let order: Vec<_> = order.into_iter().map(Var::Temporary).collect();
+        let mut loops =
+            |set: &Set| scan(&[Leaf::of(&set.intersect(&numbered), &order)?], &times, |_| names.temporary());
         let loops = [loops(&used)?, loops(&written)?];
         Ok(Buffer {
             copy: copy.clone(),
@@ -174,13 +202,29 @@ impl Buffer {
         !self.loops[1].is_empty()
     }
 
-    fn element(&self, subscripts: &[&Quasi], access: usize) -> Reference {
-        let subscript = |&at: &usize| Subscript::Affine(subscripts[at].clone() - self.origins[at].0);
-        Reference { array: self.id, subscripts: self.copy.order.iter().map(subscript).collect(), access }
+    /// The subscripts of a reference that uses the buffer.
+    fn copied<'r>(&self, statement: StatementId, reference: &'r Reference) -> Option<Vec<&'r Quasi>> {
+        let is_own = reference.array == self.copy.array && self.copy.accesses.contains(&(statement, reference.access));
+        reference.affine().filter(|_| is_own)
     }
 
-    /// Points the copied accesses of a statement's body at the buffer.
-    pub fn redirect(&self, statement: crate::scop::StatementId, body: &mut Body) {
+    fn panel_of(&self, subscripts: &[&Quasi]) -> Option<Quasi> {
+        self.copy.panels().map(|(at, width)| subscripts[at].clone().floor(width))
+    }
+
+    /// Where an element lies in the buffer. `panel` has the value of [`Buffer::panel_of`].
+    fn element(&self, subscripts: &[&Quasi], panel: Option<Quasi>, access: usize) -> Reference {
+        let mut own: Vec<_> = self.copy.order.iter().map(|&at| subscripts[at].clone() - self.origins[at].0).collect();
+        if let Some(((at, width), panel)) = self.copy.panels().zip(panel) {
+            own.pop();
+            own.push(subscripts[at].clone().plus(-width, &panel));
+            own.insert(0, panel - self.origins[at].0);
+        }
+        Reference { array: self.id, subscripts: own.into_iter().map(Subscript::Affine).collect(), access }
+    }
+
+    /// Points the copied accesses of a statement's body at the buffer. `panels` follow its `depth` counters.
+    pub fn redirect(&self, (statement, depth): (StatementId, usize), panels: &[Quasi], body: &mut Body) {
         if let Some(formula) = self.formula.as_ref().filter(|_| self.copy.accesses[0].0 == statement) {
             let mut read = None;
             formula.each_reference(&mut |own| read = read.or((own.array == self.copy.array).then_some(own)));
@@ -192,11 +236,12 @@ impl Buffer {
         }
         body.change(&mut |expr| {
             if let Kind::Reference(reference) = &mut expr.kind
-                && reference.array == self.copy.array
-                && self.copy.accesses.contains(&(statement, reference.access))
-                && let Some(subscripts) = reference.affine()
+                && let Some(subscripts) = self.copied(statement, reference)
             {
-                *reference = self.element(&subscripts, reference.access);
+                let coordinate = |number: Quasi| {
+                    panels.iter().position(|own| *own == number).map_or(number, |at| Var::Counter(depth + at).into())
+                };
+                *reference = self.element(&subscripts, self.panel_of(&subscripts).map(coordinate), reference.access);
             }
         });
     }
@@ -209,8 +254,9 @@ impl Buffer {
             self.origins.iter().filter(|_| !back).map(|(var, value)| Code::Set(*var, map(value))).collect();
         code.extend(plain(&self.loops[usize::from(back)], &map, &mut |_, point| {
             let mut subscripts = point.clone();
-            self.copy.order.iter().zip(point).for_each(|(&at, value)| subscripts[at] = value);
-            let buffered = self.element(&subscripts.iter().collect::<Vec<_>>(), 0);
+            copy_order(&self.copy).into_iter().zip(point).for_each(|(at, value)| subscripts[at] = value);
+            let panel = self.copy.panels().and_then(|_| subscripts.pop());
+            let buffered = self.element(&subscripts.iter().collect::<Vec<_>>(), panel, 0);
             let own = Reference {
                 array: self.copy.array,
                 subscripts: subscripts.into_iter().map(Subscript::Affine).collect(),
@@ -231,6 +277,16 @@ impl Buffer {
         }));
         code
     }
+}
+
+/// The order of the loops that copy: the array's dimensions, and one more for the number of the panel.
+/// Writes are the dearer side of a transposing copy, so they are the contiguous one.
+fn copy_order(copy: &Copy) -> Vec<usize> {
+    let (mut order, count) = (copy.order.clone(), copy.order.len());
+    if let Some((cut, _)) = copy.panels() {
+        order.insert(if cut + 1 == count { cut } else { 0 }, count);
+    }
+    order
 }
 
 fn padded(row: &Quasi, padding: i64) -> Quasi {

@@ -45,6 +45,13 @@ pub enum Code {
     If(Quasi, Vec<Code>, Vec<Code>),
     /// A scope that begins by naming some values.
     Let(Vec<(Var, String, Quasi)>, Vec<Code>),
+    /// A scope in which `gap` is the number of elements from `element` to a boundary of vectors.
+    Gap {
+        gap: Var,
+        element: Expr,
+        lanes: i64,
+        body: Vec<Code>,
+    },
     /// Sets a variable that `Line` has declared.
     Set(Var, Quasi),
     /// With `certain` false, some of its accesses may not happen.
@@ -67,13 +74,15 @@ impl Code {
         Code::Run { body, lanes: None, certain: false }
     }
 
+    pub fn map_expr(expr: &Expr, change: &impl Fn(&Quasi) -> Quasi) -> Expr {
+        let mut expr = expr.clone();
+        expr.change(&mut |inner| inner.indices_mut().into_iter().for_each(|index| *index = change(index)));
+        expr
+    }
+
     /// The code with `change` applied to every index expression.
     pub fn map(list: &[Code], change: &impl Fn(&Quasi) -> Quasi) -> Vec<Code> {
-        let expr = |expr: &Expr| {
-            let mut expr = expr.clone();
-            expr.change(&mut |inner| inner.indices_mut().into_iter().for_each(|index| *index = change(index)));
-            expr
-        };
+        let expr = |expr: &Expr| Code::map_expr(expr, change);
         let one = |code: &Code| match code {
             Code::For(own) => Code::For(For {
                 lower: change(&own.lower),
@@ -88,6 +97,9 @@ impl Code {
                 values.iter().map(|(var, hint, value)| (*var, hint.clone(), change(value))).collect(),
                 Code::map(body, change),
             ),
+            Code::Gap { gap, element, lanes, body } => {
+                Code::Gap { gap: *gap, element: expr(element), lanes: *lanes, body: Code::map(body, change) }
+            }
             Code::Set(var, value) => Code::Set(*var, change(value)),
             Code::Run { body, lanes, certain } => {
                 Code::Run { body: body.map_indices(change), lanes: *lanes, certain: *certain }
@@ -105,7 +117,7 @@ impl Code {
         let size = |code: &Code| match code {
             Code::For(found) => Code::size(&found.body),
             Code::If(_, then, otherwise) => Code::size(then) + Code::size(otherwise),
-            Code::Let(_, body) => Code::size(body),
+            Code::Let(_, body) | Code::Gap { body, .. } => Code::size(body),
             _ => 1,
         };
         list.iter().map(size).sum()

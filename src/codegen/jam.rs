@@ -7,19 +7,20 @@
 
 use std::collections::BTreeSet;
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, panel_numbers};
 use super::code::{Code, Directive, For, Lanes};
-use super::copies::{Context, Group, copies, widths};
+use super::copies::{Context, Group, copies};
+use super::forms::{Approach, Form, Forms, forms};
 use super::names::Names;
 use super::promote::promote;
 use super::scan::instance;
 use super::sums::Partial;
-use super::{pointers, vector};
+use super::{pointers, prefetch, vector};
 use crate::diagnostic::{Error, Result};
 use crate::isl::Ast;
 use crate::poly::{Atom, Op, Quasi, Var};
 use crate::schedule::{Carried, Legal, Marks, PieceId};
-use crate::scop::{Array, ArrayId, Body, Update};
+use crate::scop::{Array, ArrayId, Body, Expr, Update};
 
 /// The most statements that a region's code may have, which bounds its compile time.
 const SIZE_LIMIT: usize = 6000;
@@ -33,6 +34,19 @@ pub struct Jammer<'a, 'n> {
     pub size: usize,
     /// The partial sums of the vector loop being made, and its pieces, if it is innermost.
     pub sums: Option<(Vec<Partial>, Vec<PieceId>)>,
+}
+
+/// One of isl's loops, with what the schedule says of it.
+struct Site<'a> {
+    var: Var,
+    step: i64,
+    body: &'a [Ast],
+    depth: usize,
+    pieces: Vec<PieceId>,
+    /// Whether it fills or empties a buffer.
+    transfers: bool,
+    marks: Marks,
+    hint: String,
 }
 
 fn sets(list: &[Ast], found: &mut BTreeSet<usize>) {
@@ -196,6 +210,14 @@ impl Jammer<'_, '_> {
         Ok(vec![Code::Let(vec![(first, format!("{hint}_from"), range.0), (last, format!("{hint}_to"), end)], code)])
     }
 
+    /// Whether the pieces read no array that they write, so that an instance can run twice.
+    fn can_repeat(&self, pieces: &[PieceId]) -> bool {
+        let scop = self.legal.scop();
+        let accesses = || pieces.iter().flat_map(|&piece| &scop[self.legal.schedule()[piece].statement].accesses);
+        let is_read = |array| accesses().any(|access| access.reads && access.array == array);
+        scop.entangled.is_empty() && !accesses().any(|access| access.writes && is_read(access.array))
+    }
+
     /// The loop over `range`: first in its widest form, then in narrower ones for what is left.
     fn tiers(&mut self, ast: &Ast, range: (Quasi, Quasi), context: &Context) -> Result<Vec<Code>> {
         let Ast::For { var, step, body, .. } = ast else { return Ok(Vec::new()) };
@@ -204,108 +226,95 @@ impl Jammer<'_, '_> {
         let level = pieces.first().and_then(|&piece| self.legal.schedule()[piece].levels.get(depth));
         let marks = level.map_or_else(Marks::default, |level| level.marks.clone());
         let has_vector = context.groups.iter().any(|group| group.lanes > 1);
-        let widths = if context.plain || transfers || *step != 1 {
-            vec![(1, 1)]
-        } else {
-            widths(
-                marks.unroll,
-                if has_vector { 1 } else { marks.lanes },
-                (range.1.clone() - &range.0).as_constant().map(|span| span + 1),
-            )
-        };
+        let is_flat = body.iter().all(|ast| matches!(ast, Ast::Visit { .. }));
+        let is_plain = context.plain || transfers || *step != 1;
+        let widest = if is_plain { (1, 1) } else { (marks.unroll, if has_vector { 1 } else { marks.lanes }) };
+        let is_aligned = marks.aligned && widest.1 > 1 && is_flat && marks.parallel.is_none();
+        let gap = is_aligned.then(|| self.names.temporary());
+        let can_overlap = is_aligned && self.legal.is_parallel(depth, &pieces) && self.can_repeat(&pieces);
+        let approach = gap.map(if can_overlap { Approach::Overlapping } else { Approach::OneByOne });
         let hint = self.hint(&pieces, depth);
-        let (mut values, mut code, (mut lower, mut upper)) = (Vec::new(), Vec::new(), range);
-        // Where the number of iterations is known, so are the forms that run.
-        let mut left = (upper.clone() + 1 - &lower).as_constant().filter(|&count| count > 0);
-        if widths.len() > 1 && left.is_none() {
-            let (first, last) = (self.names.temporary(), self.names.temporary());
-            values.push((first, format!("{hint}_from"), lower));
-            values.push((last, format!("{hint}_to"), Quasi::apply(Op::Max, vec![upper, Quasi::from(first) - 1])));
-            (lower, upper) = (first.into(), last.into());
+        let Forms { values, list, widest } = forms(widest, range.clone(), approach, (self.names, &hint));
+        let site = Site { var: *var, step: *step, body, depth, pieces, transfers, marks, hint };
+        // The way to the first aligned element comes before the main form.
+        let main = usize::from(gap.is_some());
+        let (mut code, mut stored) = (Vec::new(), None);
+        for (at, form) in list.into_iter().enumerate() {
+            let is_main = at == main && (form.copies, form.lanes) == widest;
+            let (own, first_store) = self.form(&site, form, is_main, context)?;
+            code.extend(own);
+            stored = stored.or(first_store);
         }
-        let widest = widths[0];
-        for (copies, lanes) in widths {
-            let (width, start) = (copies * lanes, lower.clone());
-            let mut inner = Context {
-                registers: context.registers || marks.registers || marks.window() > 1,
-                pointers: context.pointers || marks.pointers,
-                remainder: context.remainder || (copies, lanes) != widest,
-                ..context.clone()
-            };
-            let mut end = upper.clone();
-            inner.groups.extend((width > 1).then_some(Group { var: *var, depth, copies, lanes }));
-            if let Some(count) = left {
-                if count < width {
-                    continue;
-                }
-                (left, lower) = (Some(count % width), lower + count / width * width);
-                end = lower.clone() - 1;
-            } else if width > 1 {
-                let rest = self.names.temporary();
-                values.push((
-                    rest,
-                    format!("{hint}_rest"),
-                    upper.clone() + 1 - Quasi::apply(Op::Remainder(width), vec![upper.clone() + 1 - &start]),
-                ));
-                (lower, end) = (rest.into(), Quasi::from(rest) - 1);
+        code = if values.is_empty() { code } else { vec![Code::Let(values, code)] };
+        let Some(gap) = gap else { return Ok(code) };
+        Ok(vec![match stored {
+            Some(element) => {
+                let element = Code::map_expr(&element, &|index| index.replace(*var, &range.0));
+                let aligned = Code::Gap { gap, element, lanes: widest.1, body: code };
+                Code::If(range.0.at_most(&range.1), vec![aligned], Vec::new())
             }
-            self.sums = (lanes > 1
-                && marks.parallel.is_none()
-                && !has_loop(body)
-                && body.iter().all(|ast| matches!(ast, Ast::Visit { .. })))
+            None => Code::Let(vec![(gap, "gap".into(), 0.into())], code),
+        }])
+    }
+
+    /// One form of a loop, and the first element that it stores a whole vector to.
+    fn form(&mut self, site: &Site, form: Form, is_main: bool, context: &Context) -> Result<(Vec<Code>, Option<Expr>)> {
+        let &Site { var, step, body, depth, transfers, ref pieces, ref marks, .. } = site;
+        let Form { copies, lanes, .. } = form;
+        let mut inner = Context {
+            registers: context.registers || marks.registers || marks.window() > 1,
+            pointers: context.pointers || marks.pointers,
+            remainder: context.remainder || !is_main,
+            ..context.clone()
+        };
+        inner.groups.extend((copies * lanes > 1).then_some(Group { var, depth, copies, lanes }));
+        self.sums = (lanes > 1 && marks.parallel.is_none() && body.iter().all(|ast| matches!(ast, Ast::Visit { .. })))
             .then(|| (Vec::new(), pieces.clone()));
-            let mut body_code = self.list(body, &inner)?;
-            let sums = self.sums.take().unwrap_or_default().0;
-            let mut directive = Directive::None;
-            if let Some(clauses) = marks.parallel.as_ref().filter(|_| context.groups.is_empty()) {
-                let reduction = |(array, update): (ArrayId, Update)| {
-                    format!(" reduction({}: {})", update.operator(), self.arrays[array.0].name)
-                };
-                directive = Directive::Parallel(
-                    clauses.clone()
-                        + &self.legal.reductions(depth, &pieces).into_iter().map(reduction).collect::<String>(),
-                );
-                body_code.splice(0..0, self.private_buffers(&pieces, depth));
-            } else if (copies, lanes) == widest && !marks.pragmas.is_empty() {
-                directive = Directive::Pragmas(marks.pragmas.clone());
-            } else if (copies, lanes) != widest {
-                directive = Directive::Short;
-            } else if !has_loop(body) && !transfers && inner.groups.is_empty() && self.legal.is_parallel(depth, &pieces)
-            {
-                directive = Directive::Independent;
-            }
-            // Compilers take long to vectorise a remainder or interleaved chains, and make them slower.
-            let is_chain = (inner.remainder || !inner.groups.is_empty()) && !self.legal.is_parallel(depth, &pieces);
-            let stays_scalar = !has_loop(body)
-                && !transfers
-                && inner.groups.iter().all(|group| group.lanes == 1)
-                && (is_chain || directive == Directive::Short);
-            let found = For {
-                var: *var,
-                hint: hint.clone(),
-                lower: start,
-                upper: end,
-                step: step * width,
-                directive,
-                stays_scalar,
-                body: body_code,
+        let mut body_code = self.list(body, &inner)?;
+        let sums = self.sums.take().unwrap_or_default().0;
+        let stored = body_code.iter().find_map(|code| vector::consecutive_store(code, self.arrays)).cloned();
+        let is_innermost = !has_loop(body) && !transfers;
+        let mut directive = Directive::None;
+        if let Some(clauses) = marks.parallel.as_ref().filter(|_| context.groups.is_empty()) {
+            let reduction = |(array, update): (ArrayId, Update)| {
+                format!(" reduction({}: {})", update.operator(), self.arrays[array.0].name)
             };
-            let runs = found.lower.at_most(&found.upper);
-            let mut own = if inner.registers {
-                promote(found, self.legal.scop(), self.arrays, self.names)
-            } else {
-                vec![Code::For(found)]
-            };
-            if !sums.is_empty() {
-                own = vec![Code::If(
-                    runs,
-                    sums.iter().map(Partial::declare).chain(own).chain(sums.iter().map(Partial::finish)).collect(),
-                    Vec::new(),
-                )];
-            }
-            code.extend(if inner.pointers { pointers::reduce(own, self.arrays, &self.names.prefix) } else { own });
+            directive = Directive::Parallel(
+                clauses.clone() + &self.legal.reductions(depth, pieces).into_iter().map(reduction).collect::<String>(),
+            );
+            body_code.splice(0..0, self.private_buffers(pieces, depth));
+        } else if is_main && !marks.pragmas.is_empty() {
+            directive = Directive::Pragmas(marks.pragmas.clone());
+        } else if !is_main {
+            directive = Directive::Short;
+        } else if is_innermost && inner.groups.is_empty() && self.legal.is_parallel(depth, pieces) {
+            directive = Directive::Independent;
         }
-        Ok(if values.is_empty() { code } else { vec![Code::Let(values, code)] })
+        // Compilers take long to vectorise a remainder or interleaved chains, and make them slower.
+        let is_chain = (inner.remainder || !inner.groups.is_empty()) && !self.legal.is_parallel(depth, pieces);
+        let stays_scalar = is_innermost
+            && inner.groups.iter().all(|group| group.lanes == 1)
+            && (is_chain || directive == Directive::Short);
+        let (hint, step) = (site.hint.clone(), step * copies * lanes);
+        let found =
+            For { var, hint, lower: form.lower, upper: form.upper, step, directive, stays_scalar, body: body_code };
+        let runs = found.lower.at_most(&found.upper);
+        let requests = if marks.ahead > 0 && site.step == 1 && !inner.remainder {
+            prefetch::requests(&found, marks.ahead, self.arrays)
+        } else {
+            Vec::new()
+        };
+        let mut code = if inner.registers {
+            promote(found, self.legal.scop(), self.arrays, self.names)
+        } else {
+            vec![Code::For(found)]
+        };
+        prefetch::insert(&mut code, &requests);
+        if !sums.is_empty() {
+            let summed = sums.iter().map(Partial::declare).chain(code).chain(sums.iter().map(Partial::finish));
+            code = vec![Code::If(runs, summed.collect(), Vec::new())];
+        }
+        Ok((if inner.pointers { pointers::reduce(code, self.arrays, &self.names.prefix) } else { code }, stored))
     }
 
     /// Each thread declares the buffers that are filled inside its loop.
@@ -323,12 +332,12 @@ impl Jammer<'_, '_> {
     fn statement(&mut self, ast: &Ast, piece: PieceId, point: &[Quasi], context: &Context) -> Result<Vec<Code>> {
         let id = self.legal.schedule()[piece].statement;
         let statement = &self.legal.scop()[id];
-        let mut body = statement.body.clone();
+        let (mut body, panels) = (statement.body.clone(), panel_numbers(self.legal, self.buffers, piece));
         self.buffers
             .iter()
             .rev()
             .filter(|buffer| buffer.pieces.contains(&piece))
-            .for_each(|buffer| buffer.redirect(id, &mut body));
+            .for_each(|buffer| buffer.redirect((id, statement.depth()), &panels, &mut body));
         let group = context.groups.iter().find(|group| group.lanes > 1);
         let lanes = group.map(|group| Lanes { var: group.var, count: group.lanes });
         if let Some(code) = lanes.and_then(|lanes| self.partial_sums(piece, &body, point, lanes, context)) {

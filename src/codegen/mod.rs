@@ -1,18 +1,20 @@
 //! From a legal schedule to C.
 //!
-//! isl turns the schedule into loops (`scan`). Those are unrolled and jammed (`jam`), elements move
+//! isl turns the schedule into loops (`scan`). Those are unrolled and jammed (`jam`, `forms`), elements move
 //! into variables (`promote`), and the result is printed (`print`, `vector`). `region` puts the entry
 //! test (`guard`, `overlap`) in front, with the user's own text as the other branch.
 
 mod buffer;
 mod code;
 mod copies;
+mod forms;
 mod guard;
 mod inputs;
 mod jam;
 mod names;
 mod overlap;
 mod pointers;
+mod prefetch;
 mod print;
 mod promote;
 mod region;

@@ -88,6 +88,15 @@ impl<'a> Printer<'a> {
                 }
             }
             Code::Let(values, body) => self.braces("", |printer| printer.scope(values, body)),
+            Code::Gap { gap, element, lanes, body } => {
+                let element = self.names.write(&self.arrays, |writer| writer.operand(element));
+                let name = self.names.bind(*gap, "gap", false);
+                self.line(format!(
+                    "const long {name} = (long)(-(__UINTPTR_TYPE__)&{element} / sizeof {element} % {lanes});"
+                ));
+                self.block(body);
+                self.names.release(&name);
+            }
             Code::Set(var, value) => self.line(format!("{} = {};", self.names.of(*var), self.names.show(value))),
             Code::Run { body, lanes: None, .. } => {
                 self.names.write(&self.arrays, |writer| writer.body(body)).into_iter().for_each(|line| self.line(line))

@@ -1,8 +1,11 @@
 //! Scalar replacement: in an innermost loop, elements live in variables.
 //!
 //! An element that the loop does not move is loaded before it and stored after it. Any other is
-//! loaded and stored once an iteration. That is right only if no other reference reaches a written
-//! element. Where the subscripts do not show this, a test before the loop does.
+//! loaded and stored once an iteration, or taken from the iteration before if that held it. That is right
+//! only if no other reference reaches a written element.
+//! Where the subscripts do not show this, a test before the loop does.
+
+use std::cmp::Reverse;
 
 use super::code::{Code, For, Lanes};
 use super::names::Names;
@@ -56,6 +59,18 @@ impl Cell {
         };
         let at_once = tests(None);
         if at_once == 1.into() { at_once } else { tests(Some(found)) }
+    }
+
+    /// Whether the next iteration has in this cell what `other` has now. Scalars that are only read are
+    /// left to the compiler, which may then still vectorise the loop.
+    fn follows(&self, other: &Cell, found: &For) -> bool {
+        let next = self.subscripts.iter().map(|own| own.replace(found.var, &(Quasi::from(found.var) + found.step)));
+        (self.array, self.lanes) == (other.array, other.lanes)
+            && (other.written || other.lanes.is_some())
+            && self.certain
+            && other.certain
+            && self.subscripts != other.subscripts
+            && next.eq(other.subscripts.iter().cloned())
     }
 
     fn moves_with(&self, var: Var) -> bool {
@@ -138,9 +153,12 @@ pub fn promote(found: For, scop: &Scop, arrays: &[Array], names: &Names) -> Vec<
         let (id, own) = (ArrayId(index), all.iter().filter(|cell| cell.array.0 == index).collect::<Vec<_>>());
         let entangled = scop.entangled.iter().any(|pair| pair.0 == id || pair.1 == id);
         let is_variable = array.dimensions() == 0 && array.is_private();
-        let worthwhile = own
-            .iter()
-            .filter(|cell| cell.certain && (cell.uses > 1 + usize::from(cell.written) || !cell.moves_with(found.var)));
+        let is_passed =
+            |cell: &Cell| own.iter().any(|other| cell.follows(other, &found) || other.follows(cell, &found));
+        let worthwhile = own.iter().filter(|cell| {
+            cell.certain
+                && (cell.uses > 1 + usize::from(cell.written) || !cell.moves_with(found.var) || is_passed(cell))
+        });
         let worthwhile: Vec<_> = worthwhile.copied().collect();
         if entangled || is_variable || opaque.contains(&id) || worthwhile.is_empty() {
             continue;
@@ -171,13 +189,17 @@ fn rewrite(found: &For, cells: &[&Cell], arrays: &[Array], names: &Names) -> Vec
         value: cells[at].expr.clone(),
         lanes: cells[at].lanes,
     };
-    let store = |at: usize| {
-        let assignment =
-            Expr::new(Kind::Infix("="), vec![cells[at].expr.clone(), registers[at].clone()], registers[at].ty);
+    let assign = |target: &Expr, at: usize| {
+        let assignment = Expr::new(Kind::Infix("="), vec![target.clone(), registers[at].clone()], registers[at].ty);
         Code::Run { body: Body::Expr(assignment), lanes: cells[at].lanes, certain: true }
     };
+    let store = |at: usize| assign(&cells[at].expr, at);
     let (moving, fixed): (Vec<_>, Vec<_>) = (0..cells.len()).partition(|&at| cells[at].moves_with(found.var));
-    let (mut body, mut unloaded) = (Vec::new(), moving.clone());
+    let source = |at: usize| moving.iter().copied().find(|&other| cells[at].follows(cells[other], found));
+    let (mut passed, mut unloaded): (Vec<_>, Vec<_>) = moving.iter().partition(|&&at| source(at).is_some());
+    // A register hands its value on before it takes a new one.
+    passed.sort_by_key(|&at| Reverse(std::iter::successors(Some(at), |&at| source(at)).take(cells.len()).count()));
+    let mut body = Vec::new();
     for code in &found.body {
         let Code::Run { body: statement, lanes, certain } = code else { continue };
         let mut statement = statement.clone();
@@ -191,7 +213,11 @@ fn rewrite(found: &For, cells: &[&Cell], arrays: &[Array], names: &Names) -> Vec
         });
         body.push(Code::Run { body: statement, lanes: *lanes, certain: *certain });
     }
-    body.extend(moving.into_iter().filter(|&at| cells[at].written).map(store));
+    body.extend(moving.iter().copied().filter(|&at| cells[at].written).map(store));
+    body.extend(passed.iter().filter_map(|&at| Some(assign(&registers[at], source(at)?))));
+    let first: Vec<_> = passed.iter().copied().map(load).collect();
+    let loads =
+        fixed.iter().copied().map(load).chain(Code::map(&first, &|index| index.replace(found.var, &found.lower)));
     let stores = fixed.iter().copied().filter(|&at| cells[at].written).map(store);
-    fixed.iter().copied().map(load).chain([Code::For(For { body, ..found.clone() })]).chain(stores).collect()
+    loads.chain([Code::For(For { body, ..found.clone() })]).chain(stores).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, panel_numbers};
 use super::code::Code;
 use super::jam::Jammer;
 use super::names::Names;
@@ -115,13 +115,17 @@ fn plan_buffers(
 /// The pieces, then two leaves for each buffer: just before its loop, and just after.
 fn leaves(legal: &Legal, buffers: &[Buffer]) -> Result<Vec<Leaf>> {
     let (scop, spacing) = (legal.scop(), 2 * buffers.len() as i64 + 1);
-    let leaf = |piece: &crate::schedule::Piece| Leaf {
-        domain: piece.domain(scop),
-        dimensions: scop[piece.statement].depth(),
-        levels: piece.levels.iter().map(|level| level.value.clone()).collect(),
-        positions: piece.positions.iter().map(|position| position * spacing).collect(),
+    let leaf = |id: PieceId| {
+        let piece = &legal.schedule()[id];
+        let leaf = Leaf {
+            domain: piece.domain(scop),
+            dimensions: scop[piece.statement].depth(),
+            levels: piece.levels.iter().map(|level| level.value.clone()).collect(),
+            positions: piece.positions.iter().map(|position| position * spacing).collect(),
+        };
+        panel_numbers(legal, buffers, id).iter().fold(leaf, Leaf::with_coordinate)
     };
-    let mut leaves: Vec<_> = legal.schedule().pieces.iter().map(leaf).collect();
+    let mut leaves: Vec<_> = legal.schedule().ids().map(leaf).collect();
     for (buffer, number) in buffers.iter().zip(1..) {
         let times: Vec<_> = (0..buffer.depth).map(Var::Time).collect();
         for (side, set) in [

@@ -29,6 +29,15 @@ impl Leaf {
         let levels = (0..vars.len()).map(|at| Var::Counter(at).into()).collect();
         Ok(Leaf { domain, dimensions: vars.len(), levels, positions: vec![0; vars.len() + 1] })
     }
+
+    /// Adds a coordinate that always equals `value`. A loop over that value then gives it for nothing.
+    pub fn with_coordinate(mut self, value: &Quasi) -> Leaf {
+        let own = Quasi::from(Var::Counter(self.dimensions));
+        self.dimensions += 1;
+        self.domain = self.domain.into_iter().map(|part| part.with_equality(own.clone() - value)).collect();
+        self.levels.iter_mut().filter(|level| *level == value).for_each(|level| *level = own.clone());
+        self
+    }
 }
 
 struct Tree<'a> {

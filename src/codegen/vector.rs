@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::code::Lanes;
+use super::code::{Code, Lanes};
 use crate::poly::{Quasi, Var};
-use crate::scop::{Body, Expr, Kind, Scalar, Step, Subscript, Writer};
+use crate::scop::{Array, Body, Expr, Kind, Scalar, Step, Subscript, Writer};
 
 /// Whether the value differs between lanes. A block's temporaries are taken to.
 pub fn varies(expr: &Expr, var: Var) -> bool {
@@ -55,6 +55,22 @@ pub fn always_evaluates(body: &Body, part: &Expr) -> bool {
         Body::Expr(expr) | Body::If(expr, ..) => within(expr, part),
         Body::Block(_, bodies) => bodies.iter().any(|body| always_evaluates(body, part)),
     }
+}
+
+/// Whether the lanes of `expr` are neighbouring elements.
+fn is_consecutive(expr: &Expr, var: Var, arrays: &[Array]) -> bool {
+    let Kind::Reference(reference) = &expr.kind else { return false };
+    let subscripts = reference.affine().unwrap_or_default();
+    let Some((last, outer)) = subscripts.split_last() else { return false };
+    matches!(arrays[reference.array.0].path.last(), Some(Step::Index { .. }))
+        && !((*last).clone() - var).mentions(var)
+        && !outer.iter().any(|subscript| subscript.mentions(var))
+}
+
+/// The first element that a statement writes, if it stores a whole vector.
+pub fn consecutive_store<'a>(code: &'a Code, arrays: &[Array]) -> Option<&'a Expr> {
+    let Code::Run { body: Body::Expr(expr), lanes: Some(lanes), .. } = code else { return None };
+    expr.operands.first().filter(|target| expr.is_store() && is_consecutive(target, lanes.var, arrays))
 }
 
 pub struct VectorWriter<'a> {
@@ -112,15 +128,10 @@ impl VectorWriter<'_> {
 
     /// A register, or consecutive elements, as one vector object.
     fn place(&mut self, expr: &Expr, qualifier: &str) -> Option<String> {
-        let Kind::Reference(reference) = &expr.kind else {
-            return matches!(expr.kind, Kind::Register(..)).then(|| self.scalar.expr(expr));
-        };
-        let (var, subscripts) = (self.lanes.var, reference.affine()?);
-        let (last, outer) = subscripts.split_last()?;
-        let ends_in_index = matches!(self.scalar.arrays[reference.array.0].path.last(), Some(Step::Index { .. }));
-        let consecutive = ends_in_index
-            && !((*last).clone() - var).mentions(var)
-            && !outer.iter().any(|subscript| subscript.mentions(var));
+        if matches!(expr.kind, Kind::Register(..)) {
+            return Some(self.scalar.expr(expr));
+        }
+        let consecutive = is_consecutive(expr, self.lanes.var, self.scalar.arrays);
         consecutive.then(|| format!("*({qualifier}{} *)&{}", self.ty(expr.ty), self.scalar.expr(expr)))
     }
 

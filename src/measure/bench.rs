@@ -15,6 +15,8 @@ use crate::scop::Scop;
 const FOREVER: Duration = Duration::MAX;
 /// A run this long is its own measurement, since warming up changes it little.
 const LONG_RUN: f64 = 0.4;
+/// A first run shorter than this may be mostly cold caches.
+const COLD_RUN: f64 = 0.05;
 /// Short runs are repeated until they add up to this, or to `MOST_RUNS`.
 const LEAST_TOTAL: f64 = 0.01;
 const MOST_RUNS: usize = 50;
@@ -71,7 +73,7 @@ pub struct Effort {
     pub repeats: Option<usize>,
     /// A run is cut off after this many seconds.
     pub cut_off: f64,
-    /// A candidate whose first run takes longer than this is not repeated.
+    /// A candidate whose runs take longer than this is repeated no more than it takes to warm up.
     pub hopeless: f64,
 }
 
@@ -306,7 +308,7 @@ impl<'a> Bench<'a> {
 
     fn repeat(&mut self, counters: &mut Counters, first: (f64, Vec<Option<u64>>), effort: &Effort) -> Tried<Timing> {
         let mut timing = Timing::default();
-        if effort.repeats.is_none() && first.0 > LONG_RUN.min(effort.hopeless) {
+        if effort.repeats.is_none() && first.0 > effort.hopeless.clamp(COLD_RUN, LONG_RUN) {
             timing.add(first);
             return Ok(Ok(timing));
         }
@@ -314,6 +316,7 @@ impl<'a> Bench<'a> {
             Some(repeats) => samples.len() >= repeats,
             None => {
                 samples.len() >= MOST_RUNS
+                    || (samples.len() >= 2 && samples.iter().all(|&seconds| seconds > effort.hopeless))
                     || (samples.len() >= USUAL_REPEATS && samples.iter().sum::<f64>() >= LEAST_TOTAL)
             }
         };

@@ -14,7 +14,7 @@ mod screen;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use bench::{Bench, Effort, Outcome, Timing};
+pub use bench::{Bench, Candidate, Effort, Outcome, Timing};
 pub use counters::Event;
 pub use machine::Machine;
 pub use os::{catch_interrupts, interrupted};

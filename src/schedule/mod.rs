@@ -55,6 +55,15 @@ pub struct Copy {
     /// The buffer's rows are rounded up to a multiple of this many elements or, if it is negative, to a
     /// length that shares no factor with it.
     pub padding: i64,
+    /// If it is not 0, the buffer's rows are cut into panels of this width, which lie one after another.
+    pub panel: i64,
+}
+
+impl Copy {
+    /// The array's dimension that is cut into panels, and their width.
+    pub fn panels(&self) -> Option<(usize, i64)> {
+        self.order.last().filter(|_| self.panel > 0).map(|&at| (at, self.panel))
+    }
 }
 
 /// How a loop's code is generated. Every piece in the loop has the same marks.
@@ -66,6 +75,10 @@ pub struct Marks {
     pub unroll: i64,
     /// The iterations that each copy runs at once, as a vector.
     pub lanes: i64,
+    /// Whether the vectors that it stores begin at multiples of their size.
+    pub aligned: bool,
+    /// If it is not 0, the rows that it crosses are prefetched this many iterations early.
+    pub ahead: i64,
     /// Whether elements are kept in variables in the innermost loops under it.
     pub registers: bool,
     /// Whether the innermost loops under it step pointers in place of computing addresses.
@@ -85,6 +98,8 @@ impl Default for Marks {
             parallel: None,
             unroll: 1,
             lanes: 1,
+            aligned: false,
+            ahead: 0,
             registers: false,
             pointers: false,
             must_jam: false,

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::pace::Pace;
 use super::{Ranking, Score};
 use crate::codegen::{Generated, generate};
 use crate::diagnostic::{Error, Kind, Result};
@@ -15,7 +16,7 @@ use crate::recipe::{self, Region};
 use crate::record::{Row, RunFolder, Status};
 use crate::space::Order;
 
-const FINALISTS: usize = 4;
+const FINALISTS: usize = 5;
 const COMPILE_LIMIT: Duration = Duration::from_secs(30);
 /// Time allowed to any run on top of its share, for noise and for starting threads.
 const GRACE: f64 = 0.05;
@@ -111,6 +112,9 @@ pub struct Driver<'a, 'b> {
     keys: HashMap<Order, usize>,
     /// The steps of the best candidates.
     pub(super) finalists: Ranking<String>,
+    /// The machine's speed, and the scores that it has corrected, by row.
+    pub(super) pace: Pace,
+    scores: HashMap<usize, f64>,
     /// The labels that this search has asked about.
     asked: HashSet<String>,
 }
@@ -143,6 +147,8 @@ impl<'a, 'b> Driver<'a, 'b> {
             labels,
             keys: HashMap::new(),
             finalists,
+            pace: Pace::new(),
+            scores: HashMap::new(),
             asked: HashSet::new(),
         })
     }
@@ -157,7 +163,8 @@ impl<'a, 'b> Driver<'a, 'b> {
     }
 
     fn row_score(&self, row: &Row) -> Score {
-        self.score(&Timing { samples: vec![row.seconds?], counts: row.counts.clone() })
+        let corrected = self.scores.get(&row.same_as.unwrap_or(row.id)).copied();
+        corrected.or_else(|| self.score(&Timing { samples: vec![row.seconds?], counts: row.counts.clone() }))
     }
 
     pub fn time_left(&self) -> Duration {
@@ -178,11 +185,17 @@ impl<'a, 'b> Driver<'a, 'b> {
         self.rows.iter().filter(|row| self.subject.owns(row))
     }
 
+    /// Whether the search is for the least time alone.
+    fn is_race(&self) -> bool {
+        self.limits.impatient && self.metric.is_none()
+    }
+
     fn effort(&self) -> Effort {
         let (baseline, repeats) = (self.bench.baseline.seconds(), self.limits.repeats);
         let best = self.own_rows().filter_map(|row| row.seconds).fold(baseline, f64::min);
-        match self.limits.impatient && self.metric.is_none() {
-            true => Effort { repeats, cut_off: 1.6 * best + GRACE, hopeless: 1.25 * best + 1e-3 },
+        let best = self.pace.leader_seconds().map_or(best, |now| now.clamp(best, 1.5 * best));
+        match self.is_race() {
+            true => Effort { repeats, cut_off: 1.6 * best + GRACE, hopeless: 1.25 * best + 1e-4 },
             false => Effort {
                 repeats,
                 cut_off: (20.0 * baseline).min(4.0 * baseline + 4.0) + 20.0 * GRACE,
@@ -249,6 +262,9 @@ impl<'a, 'b> Driver<'a, 'b> {
         let mut built: HashMap<_, _> =
             novel.iter().copied().zip(self.bench.compile(&texts, limit.min(self.time_left()))?).collect();
 
+        if !built.is_empty() {
+            self.pace.update(self.bench)?;
+        }
         for (at, proposal) in proposals.iter().enumerate() {
             self.check_time()?;
             let twin = proposal.order.into_iter().chain(digests[at]).find_map(|key| self.keys.get(&key).copied());
@@ -265,8 +281,13 @@ impl<'a, 'b> Driver<'a, 'b> {
                         &candidate,
                         &Effort { cut_off: effort.cut_off.min(self.time_left().as_secs_f64() + GRACE), ..effort },
                     )?;
-                    if !matches!(outcome, Outcome::Ok(_)) {
-                        self.check_time()?;
+                    match &outcome {
+                        Outcome::Ok(timing) if self.is_race() => {
+                            let score = self.pace.score(self.bench, &candidate, timing.seconds())?;
+                            self.scores.insert(self.rows.len() + 1, score);
+                        }
+                        Outcome::Ok(_) => {}
+                        _ => self.check_time()?,
                     }
                     self.row(outcome)
                 }

@@ -10,6 +10,8 @@ use crate::measure::{Effort, Setup, Timing, compare_programs, interrupted};
 
 /// A winner must be at least this many times better than the original.
 const MARGIN: f64 = 1.03;
+/// A leader within this factor of the original may only have met the machine at a slow time.
+const DOUBT: f64 = 1.3;
 /// Rounds stop at this number, or once they have taken this long.
 const MOST_ROUNDS: usize = 7;
 const ENOUGH: Duration = Duration::from_secs(2);
@@ -76,10 +78,10 @@ pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<F
         counts: None,
         confirmed: false,
     };
-    let Some(leader) = finalists.first().filter(|leader| leader.0 < to_beat) else {
+    let Some(leader) = finalists.first().filter(|leader| leader.0 * driver.pace.factor < DOUBT * to_beat) else {
         return Ok(unchanged(baseline.seconds()));
     };
-    let lead = to_beat / leader.0;
+    let lead = to_beat / (leader.0 * driver.pace.factor);
     let as_searched = Finish {
         steps: Some(leader.1.clone()),
         best_seconds: baseline.seconds() / lead,

@@ -7,6 +7,7 @@ mod exhaustive;
 mod explore;
 mod finish;
 mod genetic;
+mod pace;
 mod parameters;
 mod random;
 mod replay;

@@ -19,12 +19,13 @@ fn step(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<String> {
         plan.schedule.inside(crate::schedule::PieceId(id), level - 1).iter().map(|piece| piece.0).collect();
     let some = if random.random() { inside } else { vec![id] };
     let (small, size) = (*[-2, -1, 1, 2, 3].choose(random)?, *[2, 3, 4, 8].choose(random)?);
-    let array = &scop[statement.accesses.choose(random)?.array];
+    let access = random.random_range(0..statement.accesses.len().max(1));
+    let array = &scop[statement.accesses.get(access)?.array];
     let (name, dimensions) = (array.label(), array.dimensions() as i64);
     let mut order: Vec<_> = (level..=depth).collect();
     order.shuffle(random);
     let factors: Vec<_> = (1..=level).map(|at| if at == level { 1 } else { random.random_range(0..3) }).collect();
-    Some(match random.random_range(0..25) {
+    Some(match random.random_range(0..29) {
         0 | 1 => format!("permute({id}, {level}, {order:?})"),
         2 | 3 => {
             format!("tile({id}, {level}, {size}, {}, {})", random.random_range(1..=level), random.random_range(0..2))
@@ -56,6 +57,13 @@ fn step(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<String> {
         21 => format!("{}(\"{name}\")", ["expand", "privatize"].choose(random)?),
         22 => format!("stmt_split({id}, \"{name}\")"),
         23 if array.element.is_integer() => format!("reassociate(\"{name}\")"),
+        24 | 25 => format!("vectorize({id}, {depth}, {}); align({id}, {depth})", size / 2 * 2),
+        26 => format!("prefetch({id}, {depth}, {size})"),
+        27 => {
+            let mut order: Vec<_> = (1..=dimensions).collect();
+            order.shuffle(random);
+            format!("pack({id}, {level}, [{access}], {order:?}, 1, {size})")
+        }
         _ if threads => format!("parallel({id}, {level}, \"dynamic\")"),
         _ => {
             format!("known(\"{} >= {size}\")", scop.parameters.choose(random).filter(|own| own.likely.is_none())?.name)

@@ -11,7 +11,7 @@ fn add(
     (piece, depth): (PieceId, usize),
     accesses: Vec<(StatementId, usize)>,
     order: impl Fn(usize) -> Result<Vec<usize>>,
-    padding: i64,
+    (padding, panel): (i64, i64),
 ) -> Result<()> {
     let scop = plan.region.scop();
     let mut arrays = accesses.iter().map(|&(statement, at)| scop[statement].accesses[at].array);
@@ -20,7 +20,7 @@ fn add(
         Error::refused("a copy needs accesses to one array, inside the loop")
             .remedy("`polyseek deps --json` lists each statement's accesses")
     })?;
-    let copy = Copy { array, order: order(scop[array].dimensions())?, accesses, padding };
+    let copy = Copy { array, order: order(scop[array].dimensions())?, accesses, padding, panel };
     plan.editor().mark(piece, depth, |marks| marks.copies.push(copy.clone()))
 }
 
@@ -41,7 +41,7 @@ pub fn pack(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
         site,
         accesses.iter().map(|&at| (statement, at as usize)).collect(),
         order,
-        arguments.number("padding", 1..=1024)?,
+        (arguments.number("padding", 1..=1024)?, arguments.number("panel", 0..=1024)?),
     )
 }
 
@@ -52,7 +52,8 @@ fn datacopy(plan: &mut Plan, arguments: &Arguments, piece: PieceId, accesses: Ve
     };
     arguments.number("stride_padding", 0..=1)?;
     let padding = arguments.number("alignment_padding", -1024..=1024)?;
-    add(plan, (piece, arguments.depth("level")?), accesses, order, if padding < -1 { padding } else { padding.max(1) })
+    let padding = if padding < -1 { padding } else { padding.max(1) };
+    add(plan, (piece, arguments.depth("level")?), accesses, order, (padding, 0))
 }
 
 pub fn by_name(plan: &mut Plan, arguments: &Arguments) -> Result<()> {

@@ -40,6 +40,16 @@ pub fn vectorize(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
     plan.editor().mark(piece, depth, |marks| (marks.lanes, marks.must_vectorize) = (lanes, Some(statement)))
 }
 
+pub fn align(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
+    let (piece, depth) = arguments.site(plan)?;
+    plan.editor().mark(piece, depth, |marks| marks.aligned = true)
+}
+
+pub fn prefetch(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
+    let ((piece, depth), distance) = (arguments.site(plan)?, arguments.number("distance", 0..=1024)?);
+    plan.editor().mark(piece, depth, |marks| marks.ahead = distance)
+}
+
 pub fn scalar_repl(plan: &mut Plan, arguments: &Arguments) -> Result<()> {
     let (piece, depth) = arguments.site(plan)?;
     plan.editor().mark(piece, depth, |marks| marks.registers = true)

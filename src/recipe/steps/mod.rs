@@ -16,7 +16,7 @@ use crate::scop::{ArrayId, Scop};
 type Action = fn(&mut Plan, &Arguments) -> Result<()>;
 
 /// A name with several signatures takes the first that the number of arguments fits.
-pub const STEPS: [(&str, Action); 35] = [
+pub const STEPS: [(&str, Action); 37] = [
     ("permute(order)", loops::permute),
     ("permute(statements, order)", loops::permute),
     ("permute(statement, level, order)", loops::permute),
@@ -37,6 +37,8 @@ pub const STEPS: [(&str, Action); 35] = [
     ("unroll_extra(statement, level, copies, cleanup_split_level=0)", marks::unroll),
     ("unroll_jam(statement, level, copies)", marks::unroll),
     ("vectorize(statement, level, lanes)", marks::vectorize),
+    ("align(statement, level)", marks::align),
+    ("prefetch(statement, level, distance)", marks::prefetch),
     ("scalar_repl(statement, level)", marks::scalar_repl),
     ("strength_reduce(statement, level)", marks::strength_reduce),
     ("parallel(statement, level, schedule=\"\", chunk=0, private=[])", marks::parallel),
@@ -50,7 +52,7 @@ pub const STEPS: [(&str, Action); 35] = [
         "datacopy(references, level, allow_extra_read=0, fastest_changing_dimension=-1, stride_padding=1, alignment_padding=0, memory_type=0)",
         copies::by_reference,
     ),
-    ("pack(statement, level, accesses, dimensions, padding=1)", copies::pack),
+    ("pack(statement, level, accesses, dimensions, padding=1, panel=0)", copies::pack),
     ("privatize(variable)", model::privatize),
     ("expand(variable, loops=99)", model::expand),
     ("stmt_split(statement, variable)", model::stmt_split),

@@ -44,6 +44,10 @@ pub struct PointGenes {
     pub packing: Packing,
     /// Whether the innermost loop is skewed by the unrolled ones, so that copies do not wait on each other.
     pub skew: bool,
+    /// Whether an innermost vector loop stores at aligned addresses.
+    pub aligned: bool,
+    /// How many iterations early the innermost loop prefetches the rows that it crosses, or 0.
+    pub ahead: i64,
 }
 
 /// Which of the operands that a tile reuses are copied into buffers.
@@ -53,6 +57,8 @@ pub enum Packing {
     /// Those that are read along the vector row.
     Vectors,
     All,
+    /// All, with the vectors in panels as wide as the innermost tile of their row.
+    Panels,
 }
 
 impl Genome {
@@ -70,6 +76,7 @@ impl Genome {
                 (Some(&new.order).filter(|own| **own != old.order), Some(new.vector).filter(|own| *own != old.vector))
                     .hash(&mut digest);
                 (Some(new.packing).filter(|own| *own != old.packing), new.skew != old.skew).hash(&mut digest);
+                (new.aligned != old.aligned, Some(new.ahead).filter(|own| *own != old.ahead)).hash(&mut digest);
                 old.unroll.iter().zip(&new.unroll).for_each(|(old, new)| (old != new).then_some(new).hash(&mut digest));
             }
         }
@@ -86,7 +93,15 @@ impl BandGenes {
 
 impl PointGenes {
     pub fn plain(order: Vec<usize>) -> PointGenes {
-        PointGenes { unroll: vec![1; order.len()], order, vector: None, packing: Packing::None, skew: false }
+        PointGenes {
+            unroll: vec![1; order.len()],
+            order,
+            vector: None,
+            packing: Packing::None,
+            skew: false,
+            aligned: false,
+            ahead: 0,
+        }
     }
 
     /// The iterations of `row` that one pass of the unrolled body covers.

@@ -40,7 +40,7 @@ impl Tuning {
 
     /// The model's candidates, the most promising first.
     pub fn seeds(&self) -> Vec<Genome> {
-        model::seeds(&self.skeletons, &self.hardware)
+        model::seeds(&self.skeletons, &model::STYLES, &self.hardware)
     }
 
     /// The genomes one change away, the most promising first.
@@ -73,9 +73,10 @@ impl Tuning {
         Some(genome)
     }
 
-    /// The first seed as a recipe with parameters, whose names end in `suffix`.
+    /// The first seed with one level of tiles, as a recipe with parameters, whose names end in `suffix`.
     pub fn draft(&self, suffix: &str, is_usable: &dyn Fn(&Plan) -> bool) -> Result<String> {
-        let Some(genome) = self.seeds().into_iter().next() else { return Ok(String::new()) };
+        let seeds = model::seeds(&self.skeletons, &[model::Style::Blocks], &self.hardware);
+        let Some(genome) = seeds.into_iter().next() else { return Ok(String::new()) };
         draft::draft(&self.skeletons[genome.skeleton], &genome.bands, &self.hardware, suffix, is_usable)
     }
 

@@ -23,8 +23,14 @@ impl Hardware {
 /// Independent chains that hide the latency of an addition.
 const CHAINS: i64 = 8;
 
+/// The rows of a stencil that are computed together, and share their loads.
+const STRIP: i64 = 4;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
+    /// For a product, each strip of one operand meets all the packed panels of the other. For a stencil,
+    /// strips of rows stream through a few time steps. Vector stores are aligned.
+    Stream,
     /// For a product, register tiles over a packed block in L2. Elsewhere vectors or interleaved chains.
     Blocks,
     /// For a product, register tiles over a packed panel in L1. Elsewhere `Blocks` with every band tiled.
@@ -40,8 +46,8 @@ pub enum Style {
     Plain,
 }
 
-pub const STYLES: [Style; 6] =
-    [Style::Blocks, Style::Direct, Style::Panels, Style::OuterJam, Style::Tiled, Style::Plain];
+pub const STYLES: [Style; 7] =
+    [Style::Stream, Style::Blocks, Style::Direct, Style::Panels, Style::OuterJam, Style::Tiled, Style::Plain];
 
 /// For an accumulation with reuse along two more rows: the row to vectorise, the one to unroll, and
 /// the one that accumulates.
@@ -75,6 +81,7 @@ fn product_points(
     let fits = profile.extents[vector] * profile.extents[reduction] * profile.bytes <= hardware.caches[0];
     let is_strided = profile.count(vector, Stride::Far) > 0;
     let packing = match style {
+        Style::Stream if !fits => Packing::Panels,
         Style::Blocks if !fits => Packing::All,
         Style::Panels if !fits => Packing::Vectors,
         _ if is_strided => Packing::Vectors,
@@ -98,7 +105,7 @@ pub fn points(profile: &Profile, style: Style, hardware: &Hardware) -> PointGene
         && (is_free(innermost) || is_summed)
         && profile.count(innermost, Stride::Far) == 0
     {
-        genes.vector = Some((innermost, lanes));
+        (genes.vector, genes.aligned) = (Some((innermost, lanes)), style == Style::Stream && !is_summed);
         // Copies that share an element save its loads and stores.
         let shared = profile.rows().filter(|&row| row != innermost && profile.count(row, Stride::Zero) > 0);
         let shared = shared
@@ -123,6 +130,10 @@ pub fn points(profile: &Profile, style: Style, hardware: &Hardware) -> PointGene
         genes.unroll[outer] = CHAINS;
     }
     genes.skew = profile.serial[outer];
+    if style == Style::Stream && chain.is_some_and(|chain| profile.count(chain, Stride::Far) > 0) {
+        (genes.vector, genes.ahead) = (genes.vector.or(is_free(outer).then_some((outer, lanes))), 8);
+        genes.unroll[outer] = if genes.vector.is_some() { 2 } else { CHAINS };
+    }
     genes
 }
 
@@ -139,7 +150,13 @@ fn product_tiles(
     // A block takes half of L2, and at most what a thread may keep on its stack.
     let block = |unit: i64| ((second / 2).min(256 << 10) / (deep * hot.bytes * operands) / unit).max(1) * unit;
     let tile = |row, size| Tile { row, size };
+    // Panels come from L3 as fast as they are used. Equal tiles leave no narrow one.
+    let most = (6 * second / (deep * hot.bytes * operands)).max(width);
+    let wide = (hot.extents[vector] / (hot.extents[vector] / most + 1) / width + 1) * width;
     let own = match style {
+        Style::Stream if !cyclic => {
+            vec![tile(vector, wide), tile(reduction, deep), tile(other, height), tile(vector, width)]
+        }
         Style::Blocks if !cyclic => vec![tile(vector, block(width)), tile(reduction, deep), tile(other, height)],
         Style::Blocks => vec![tile(other, 8 * height), tile(vector, width), tile(reduction, deep)],
         Style::Direct if cyclic => {
@@ -157,8 +174,25 @@ fn product_tiles(
     if fits { Vec::new() } else { rest.chain(own).collect() }
 }
 
+/// For a stencil whose first row is time. The last tile loop moves a thin strip on, so that what it needs
+/// of the strips before is still in L2.
+fn stream_tiles(hot: &Profile, hardware: &Hardware) -> Vec<Tile> {
+    let (rows, tile) = (hot.moves.len(), |row, size| Tile { row, size });
+    let (steps, length) = (if rows > 3 { 4 } else { 8 }, hot.extents[rows - 1]);
+    // Two arrays, each with two rows for a step and those of the strip.
+    let room = hardware.caches[1] / (2 * hot.bytes * (2 * steps + STRIP));
+    let across = match rows {
+        3 => Vec::from_iter((length > room).then(|| tile(2, room / 2))),
+        _ => (2..rows - 1).map(|row| tile(row, (room / length.max(1) / 2 / STRIP).clamp(2, 8) * STRIP)).collect(),
+    };
+    [vec![tile(0, steps)], across, vec![tile(1, if rows > 3 { 2 } else { STRIP })]].concat()
+}
+
 pub fn band(band: &Band, style: Style, from_source: bool, hardware: &Hardware) -> BandGenes {
     let rows = band.rows.len();
+    let is_product = band.hottest().is_some_and(|hot| product_rows(hot.1).is_some());
+    // On a cycle the panels would go stale.
+    let style = if style == Style::Stream && is_product && band.is_cyclic { Style::Direct } else { style };
     let own = |profile: &Profile| {
         points(profile, if profile.depth < band.depth() && band.depth() > 2 { Style::Plain } else { style }, hardware)
     };
@@ -183,6 +217,10 @@ pub fn band(band: &Band, style: Style, from_source: bool, hardware: &Hardware) -
         (_, Some(product)) => {
             genes.interior = !band.early[&id].is_empty() && band.is_cyclic;
             genes.tiles = product_tiles(hot, product, &lead, style, (hardware, genes.interior));
+        }
+        (Style::Stream, _) if rows > 2 && skewed && lead.vector.is_some_and(|vector| vector.0 == rows - 1) => {
+            genes.statements.values_mut().for_each(|own| own.unroll[rows - 2] = STRIP);
+            genes.tiles = stream_tiles(hot, hardware);
         }
         _ if rows > 1 && (skewed || style == Style::Panels) => {
             // Long innermost rows suit vectors; the others share out half of L2.
@@ -214,7 +252,7 @@ pub fn band(band: &Band, style: Style, from_source: bool, hardware: &Hardware) -
     genes
 }
 
-pub fn seeds(skeletons: &[Skeleton], hardware: &Hardware) -> Vec<Genome> {
+pub fn seeds(skeletons: &[Skeleton], styles: &[Style], hardware: &Hardware) -> Vec<Genome> {
     // A skeleton whose costly statements lie in shallow bands can tile less.
     let shortfall = |skeleton: &Skeleton| {
         let leaves = || skeleton.bands.iter().filter(|band| !band.is_outer);
@@ -225,7 +263,7 @@ pub fn seeds(skeletons: &[Skeleton], hardware: &Hardware) -> Vec<Genome> {
     for (index, skeleton) in skeletons.iter().enumerate() {
         let usual = [Some(Objective::Distribute), None, Some(Objective::DeepBands)];
         let distance = usual.iter().position(|&own| own == skeleton.objective).unwrap_or(3);
-        for (rank, style) in STYLES.into_iter().enumerate() {
+        for (rank, &style) in styles.iter().enumerate() {
             let bands =
                 skeleton.bands.iter().map(|found| band(found, style, skeleton.objective.is_none(), hardware)).collect();
             ranked.push((rank + distance + shortfall(skeleton), Genome { skeleton: index, bands }));

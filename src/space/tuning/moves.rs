@@ -2,6 +2,7 @@
 
 use super::genome::{BandGenes, Genome, Packing, PointGenes, Tile};
 use super::model::{self, Hardware, STYLES};
+use super::profile::Stride;
 use super::skeleton::{Band, Skeleton};
 use crate::scop::StatementId;
 
@@ -116,23 +117,32 @@ impl Moves<'_> {
         (1..genes.order.len()).for_each(|at| self.add_points(late + 2, id, |own| own.order.swap(at - 1, at)));
         if let Some((row, count)) = genes.vector {
             self.add_points(late + 1, id, |own| own.vector = None);
+            if genes.order.last() == Some(&row) {
+                self.add_points(late + 1, id, |own| own.aligned = !own.aligned);
+            }
             self.add_points(late + 3, id, |own| {
                 own.vector = Some((row, if count == lanes { (lanes / 2).max(2) } else { lanes }))
             });
         }
-        for packing in
-            [Packing::None, Packing::Vectors, Packing::All].into_iter().filter(|_| !self.genes.tiles.is_empty())
+        for packing in [Packing::None, Packing::Vectors, Packing::All, Packing::Panels]
+            .into_iter()
+            .filter(|_| !self.genes.tiles.is_empty())
         {
             self.add_points(late + 1, id, |own| own.packing = packing);
         }
         self.add_points(late + 3, id, |own| own.skew = !own.skew);
+        if genes.order.last().is_some_and(|&row| profile.count(row, Stride::Far) > 0) {
+            [(1, 8), (2, 0), (3, 24)]
+                .into_iter()
+                .for_each(|(rank, ahead)| self.add_points(late + rank, id, |own| own.ahead = ahead));
+        }
     }
 }
 
 fn moves(band: &Band, genes: &BandGenes, from_source: bool, hardware: &Hardware) -> Vec<(usize, BandGenes)> {
     let Some((lead, _)) = band.hottest() else { return Vec::new() };
     let mut moves = Moves { band, genes, hardware, lead, found: Vec::new() };
-    for (rank, style) in [0, 0, 0, 1, 2, 2].into_iter().zip(STYLES) {
+    for (rank, style) in [0, 0, 0, 0, 1, 2, 2].into_iter().zip(STYLES) {
         moves.found.push((rank, model::band(band, style, from_source, hardware)));
     }
     moves.tiles();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::genome::{BandGenes, Genome, PointGenes};
+use super::genome::{BandGenes, Genome, Packing, PointGenes};
 use super::model::Hardware;
 use super::profile::Stride;
 use super::skeleton::{Band, Node, Skeleton};
@@ -12,6 +12,9 @@ use crate::recipe::schedule_step;
 use crate::schedule::{Link, Links};
 use crate::schedule::{Rows, Stamp};
 use crate::scop::{Scop, StatementId};
+
+/// A wider tile is no use as a panel.
+const PANEL_LIMIT: i64 = 128;
 
 /// A step on the loop of one dimension of a piece: its name, and its arguments after the level.
 struct Mark {
@@ -25,6 +28,7 @@ struct Nest<'a> {
     skeleton: &'a Skeleton,
     scop: &'a Scop,
     genome: &'a Genome,
+    threads: i64,
     stamps: Vec<Stamp>,
     /// The pieces left over from a split. They are small, and keep plain loops.
     rims: Vec<usize>,
@@ -47,7 +51,16 @@ pub fn steps(skeleton: &Skeleton, genome: &Genome, hardware: &Hardware) -> Resul
     let scop = skeleton.region.scop();
     let stamps =
         scop.ids().map(|statement| Stamp { statement, filter: Polyhedron::default(), times: Vec::new() }).collect();
-    let mut nest = Nest { skeleton, scop, genome, stamps, rims: Vec::new(), cuts: BTreeSet::new(), marks: Vec::new() };
+    let mut nest = Nest {
+        skeleton,
+        scop,
+        genome,
+        threads: hardware.threads as i64,
+        stamps,
+        rims: Vec::new(),
+        cuts: BTreeSet::new(),
+        marks: Vec::new(),
+    };
     let all = Group {
         pieces: (0..scop.statements.len()).collect(),
         links: Links::of(scop, skeleton.region.dependences()),
@@ -148,7 +161,8 @@ impl Nest<'_> {
         // Where every tile loop carries a dependence, the tiles of one wavefront are still independent.
         let wavefront = !group.threaded && genes.serial_loops == 0 && tiles.len() > 1 && (0..tiles.len()).all(crossed);
         for at in 0..tiles.len() {
-            self.add_loop(&mut group, genes, true, &|id| {
+            let extent = band.hottest().map_or(i64::MAX, |hot| hot.1.extents[tiles[at].row]);
+            self.add_loop(&mut group, genes, extent >= self.threads * tiles[at].size, &|id| {
                 if wavefront && at == 0 { tile(0, id) + tile(1, id) } else { tile(at, id) }
             })?;
         }
@@ -253,8 +267,14 @@ impl Nest<'_> {
         if own.unroll[row] > 1 {
             self.mark(leader, "unroll", format!(", {}", own.unroll[row]));
         }
+        if own.ahead > 0 && is_innermost {
+            self.mark(leader, "prefetch", format!(", {}", own.ahead));
+        }
         if let Some((_, lanes)) = own.vector.filter(|vector| vector.0 == row) {
             self.mark(leader, "vectorize", format!(", {lanes}"));
+            if own.aligned && is_innermost {
+                self.mark(leader, "align", String::new());
+            }
         } else if is_innermost
             && profile.written(row) == Stride::Zero
             && own.unroll.iter().all(|&copies| copies == 1)
@@ -284,13 +304,26 @@ impl Nest<'_> {
         for (access, last) in band.profiles[&id].packed(points) {
             let dimensions = 0..self.scop[self.scop[id].accesses[access].array].dimensions();
             let order: Vec<_> = dimensions.filter(|&at| at != last).chain([last]).map(|at| at + 1).collect();
-            let depth = band.profiles[&id].packing_depth(access, &genes.tiles);
+            // The loop over the panels lies inside the copy.
+            let along = points.vector.map(|vector| vector.0).filter(|&row| {
+                let is_vector = band.profiles[&id].reused_along(row).any(|own| own.0 == access);
+                points.packing == Packing::Panels && !band.is_cyclic && is_vector
+            });
+            let panels =
+                along.and_then(|row| genes.tiles.iter().rposition(|tile| tile.row == row && tile.size <= PANEL_LIMIT));
+            let depth = band.profiles[&id].packing_depth(access, &genes.tiles[..panels.unwrap_or(genes.tiles.len())]);
+            let panel = panels.map_or(String::new(), |at| format!(", panel={}", genes.tiles[at].size));
             let dimension = if band.is_cyclic || depth == genes.tiles.len() {
                 self.stamps[piece].times.len() - 1
             } else {
                 outside + depth
             };
-            self.marks.push(Mark { piece, dimension, name: "pack", arguments: format!(", [{access}], {order:?}") });
+            self.marks.push(Mark {
+                piece,
+                dimension,
+                name: "pack",
+                arguments: format!(", [{access}], {order:?}{panel}"),
+            });
         }
     }
 }

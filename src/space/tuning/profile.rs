@@ -202,9 +202,9 @@ impl Profile {
             .reused_along(genes.vector.map_or(innermost, |vector| vector.0))
             .filter(|_| genes.packing != Packing::None)
             .collect();
-        let scalars = self
-            .reused_along(innermost)
-            .filter(|own| genes.packing == Packing::All && !packed.iter().any(|other| other.0 == own.0));
+        let scalars = self.reused_along(innermost).filter(|own| {
+            matches!(genes.packing, Packing::All | Packing::Panels) && !packed.iter().any(|other| other.0 == own.0)
+        });
         packed.extend(scalars.collect::<Vec<_>>());
         packed
     }
