@@ -37,7 +37,10 @@ const MAXIMA: &str =
 const STRIDE: &str = "for (int i = 1; i < n; i += 3) x[i] += A[i][2];";
 const FLAT: &str = "for (int j = 0; j < 3; j++) for (int i = 0; i < 3; i++) y[j] += x[i * n + j];";
 
-const STEPS: [(&str, &str, &str); 40] = [
+const SMOOTH: &str = "for (int i = 0; i < n; i++) for (int j = 1; j < n; j++) C[i][j] = A[i][j - 1] + A[i][j];";
+const CHAINS: &str = "for (int i = 0; i < n; i++) for (int j = 2; j < n; j++) C[i][j] = C[i][j - 1] - C[i][j - 2] / 2;";
+
+const STEPS: [(&str, &str, &str); 46] = [
     ("permute", PRODUCT, "permute([3, 1, 2])"),
     ("permute_triangle", TRIANGLE, "permute([2, 1])"),
     ("stripmine", TRIANGLE, "stripmine(0, 2, 4)"),
@@ -70,6 +73,16 @@ const STEPS: [(&str, &str, &str); 40] = [
     ("strength_reduce", PRODUCT, "scalar_repl(1, 3); strength_reduce(1, 3)"),
     ("strength_reduce_flat", FLAT, "strength_reduce(0, 2)"),
     ("vectorize", WAVE, "vectorize(0, 2, 4)"),
+    ("align", WAVE, "vectorize(0, 2, 4); align(0, 2)"),
+    ("align_overlapping", SMOOTH, "unroll(0, 1, 2); unroll(0, 2, 2); vectorize(0, 2, 4); align(0, 2)"),
+    (
+        "pack_panels",
+        PRODUCT,
+        "distribute([0, 1], 1); tile(1, 2, 4); pack(1, 1, [2], [1, 2], panel=4); vectorize(1, 3, 4)",
+    ),
+    ("pack_panels_written", PRODUCT, "pack(1, 3, [0], [2, 1], panel=3)"),
+    ("prefetch", PRODUCT, "prefetch(1, 3, 8)"),
+    ("pass_values_on", CHAINS, "vectorize(0, 1, 2)"),
     ("parallel", SUMS, "parallel(0, 1, \"dynamic\", 2, private=[\"t\", \"j\"])"),
     ("privatize", SWAP, "privatize(\"t\"); pragma(0, 1, \"GCC ivdep\")"),
     ("expand", SUMS, "expand(\"t\"); distribute([0, 1, 2], 1); permute([1], [2, 1])"),

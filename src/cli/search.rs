@@ -114,7 +114,8 @@ pub fn tune(options: &options::Tune, streams: &mut Streams) -> Result<()> {
     let Some(path) = &options.recipe else {
         let loaded = options.input.load(streams)?;
         let search = |driver: &mut Driver, _, machine: &Machine| {
-            let tuning = Tuning::new(
+            let tuning = Tuning::within(
+                driver.time_left(),
                 &driver.region,
                 hardware(machine, options.threads),
                 Some(&driver.bench.parameters),

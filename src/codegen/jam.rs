@@ -229,7 +229,7 @@ impl Jammer<'_, '_> {
         let is_flat = body.iter().all(|ast| matches!(ast, Ast::Visit { .. }));
         let is_plain = context.plain || transfers || *step != 1;
         let widest = if is_plain { (1, 1) } else { (marks.unroll, if has_vector { 1 } else { marks.lanes }) };
-        let is_aligned = marks.aligned && widest.1 > 1 && is_flat && marks.parallel.is_none();
+        let is_aligned = marks.aligned && !context.remainder && widest.1 > 1 && is_flat && marks.parallel.is_none();
         let gap = is_aligned.then(|| self.names.temporary());
         let can_overlap = is_aligned && self.legal.is_parallel(depth, &pieces) && self.can_repeat(&pieces);
         let approach = gap.map(if can_overlap { Approach::Overlapping } else { Approach::OneByOne });

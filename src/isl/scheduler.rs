@@ -1,6 +1,7 @@
 //! isl's Pluto-like scheduler.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::convert;
 use super::ffi::{self, Owned, Raw, c_text, size};
@@ -30,11 +31,10 @@ pub enum Tree {
 }
 
 const BUDGET: u64 = 3_000_000;
-const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(3);
 
 /// Schedules `domain`, whose sets are named `S0`, `S1` and so on, so that `dependences` hold.
 /// Both are in isl's text form.
-pub fn compute_schedule(domain: &str, dependences: &str, objective: Objective) -> Result<Tree> {
+pub fn compute_schedule(domain: &str, dependences: &str, objective: Objective, limit: Duration) -> Result<Tree> {
     let context = ffi::context_within(BUDGET);
     // SAFETY: each call gets null or live objects of the types that it expects.
     unsafe {
@@ -54,7 +54,7 @@ pub fn compute_schedule(domain: &str, dependences: &str, objective: Objective) -
         constraints = ffi::isl_schedule_constraints_set_proximity(constraints, ffi::isl_union_map_copy(map));
         constraints = ffi::isl_schedule_constraints_set_validity(constraints, map);
         let compute = || ffi::isl_schedule_constraints_compute_schedule(constraints);
-        let schedule = Owned(ffi::with_watchdog(context, TIME_LIMIT, compute), ffi::isl_schedule_free);
+        let schedule = Owned(ffi::with_watchdog(context, limit, compute), ffi::isl_schedule_free);
         if schedule.0.is_null() {
             return Err(Error::too_hard("isl's scheduler found no schedule within its budget"));
         }

@@ -14,6 +14,8 @@ mod nest;
 mod profile;
 mod skeleton;
 
+use std::time::Duration;
+
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
@@ -25,6 +27,9 @@ use super::Extents;
 use crate::diagnostic::Result;
 use crate::recipe::{Plan, Region};
 
+/// The least and the most time that isl's scheduler gets for one tree.
+const PATIENCE: [Duration; 2] = [Duration::from_millis(700), Duration::from_secs(3)];
+
 pub struct Tuning {
     skeletons: Vec<Skeleton>,
     hardware: Hardware,
@@ -34,8 +39,20 @@ impl Tuning {
     /// `sizes` are the values of the parameters, if they are known. With `reassociate`, floating-point sums
     /// may change their order.
     pub fn new(region: &Region, hardware: Hardware, sizes: Option<&[i64]>, reassociate: bool) -> Result<Tuning> {
+        Tuning::within(Duration::MAX, region, hardware, sizes, reassociate)
+    }
+
+    /// The space for a search that has `budget` left, of which building it should take a small part.
+    pub fn within(
+        budget: Duration,
+        region: &Region,
+        hardware: Hardware,
+        sizes: Option<&[i64]>,
+        reassociate: bool,
+    ) -> Result<Tuning> {
+        let patience = (budget / 60).clamp(PATIENCE[0], PATIENCE[1]);
         let sizes = sizes.map_or_else(|| Extents::guessed(region.scop()), |sizes| Extents(sizes.to_vec()));
-        Ok(Tuning { skeletons: skeleton::all(region, &sizes, reassociate)?, hardware })
+        Ok(Tuning { skeletons: skeleton::all(region, &sizes, reassociate, patience)?, hardware })
     }
 
     /// The model's candidates, the most promising first.

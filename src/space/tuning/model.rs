@@ -178,11 +178,13 @@ fn product_tiles(
 /// of the strips before is still in L2.
 fn stream_tiles(hot: &Profile, hardware: &Hardware) -> Vec<Tile> {
     let (rows, tile) = (hot.moves.len(), |row, size| Tile { row, size });
-    let (steps, length) = (if rows > 3 { 4 } else { 8 }, hot.extents[rows - 1]);
+    let (steps, length) = (if rows > 3 { 4 } else { 8 }, hot.length);
     // Two arrays, each with two rows for a step and those of the strip.
     let room = hardware.caches[1] / (2 * hot.bytes * (2 * steps + STRIP));
     let across = match rows {
-        3 => Vec::from_iter((length > room).then(|| tile(2, room / 2))),
+        3 if length > room => vec![tile(2, room / 2)],
+        // Threads need tiles to share out.
+        3 => Vec::from_iter((hardware.threads > 1).then(|| tile(1, 32 * STRIP))),
         _ => (2..rows - 1).map(|row| tile(row, (room / length.max(1) / 2 / STRIP).clamp(2, 8) * STRIP)).collect(),
     };
     [vec![tile(0, steps)], across, vec![tile(1, if rows > 3 { 2 } else { STRIP })]].concat()

@@ -38,6 +38,8 @@ pub struct Profile {
     /// About how many values each row takes, and how many instances there are.
     pub extents: Vec<i64>,
     pub instances: f64,
+    /// About how many iterations its own innermost loop has.
+    pub length: i64,
     /// The row along which it is a sum that may be reassociated, and contiguous.
     pub summed: Option<usize>,
     /// A row along which only one iteration writes what the others read, and a form that is 0 there.
@@ -130,6 +132,7 @@ impl Profile {
             bytes,
             extents: band.iter().map(|row| sizes.of(&statement.domain, row)).collect(),
             instances: (0..depth).map(|at| sizes.of(&statement.domain, &Var::Counter(at).into()) as f64).product(),
+            length: depth.checked_sub(1).map_or(1, |at| sizes.of(&statement.domain, &Var::Counter(at).into())),
             summed: None,
             pivot: None,
             uses,

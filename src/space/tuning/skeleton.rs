@@ -1,6 +1,7 @@
 //! Trees of permutable bands: the source's own, and those of isl's scheduler.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use rayon::prelude::*;
 
@@ -106,8 +107,8 @@ impl Node {
     }
 }
 
-/// With `reassociate`, floating-point sums may change their order.
-pub fn all(region: &Region, sizes: &Extents, reassociate: bool) -> Result<Vec<Skeleton>> {
+/// With `reassociate`, floating-point sums may change their order. isl's scheduler gets `patience` for each tree.
+pub fn all(region: &Region, sizes: &Extents, reassociate: bool, patience: Duration) -> Result<Vec<Skeleton>> {
     let objectives = [Some(Objective::Distribute), None, Some(Objective::DeepBands), Some(Objective::Fuse)];
     let jobs: Vec<_> = Prepared::all(region, sizes, reassociate)
         .into_iter()
@@ -119,10 +120,12 @@ pub fn all(region: &Region, sizes: &Extents, reassociate: bool) -> Result<Vec<Sk
             Some(_) if links.0.len() > EDGE_LIMIT || scop.ids().any(|id| scop[id].depth() > DEPTH_LIMIT) => {
                 return Ok(None);
             }
-            Some(objective) => match isl::compute_schedule(&domain_text(scop), &dependence_text(&region), objective) {
-                Ok(tree) => tree,
-                Err(_) => return Ok(None),
-            },
+            Some(objective) => {
+                match isl::compute_schedule(&domain_text(scop), &dependence_text(&region), objective, patience) {
+                    Ok(tree) => tree,
+                    Err(_) => return Ok(None),
+                }
+            }
             None => source_tree(scop, &(0..scop.statements.len()).collect::<Vec<_>>(), 0, &links)?,
         };
         let (key, mut bands) = (format!("{preparation}{tree:?}"), Vec::new());
