@@ -2,21 +2,23 @@
 
 A kernel is a C file with `#pragma scop`. Either it has a main that prints its seconds last, or the
 folder's kernels.toml describes it. A contender that fails, or writes something other than gcc's program
-does to standard error, gets an empty cell, which counts as 1.
+does to standard error, gets an empty cell, which counts as 1. So does a peer that is stopped for being far slower.
 """
 
 import argparse
 import csv
+import os
 import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import matplotlib.pyplot as plot
-from common import polyseek
-from harness import GCC, TIME_LIMIT, Kernel, build, build_kernel, described, time_in_turn
+from common import polyseek, read_table
+from harness import BUILD_LIMIT, GCC, Kernel, build, build_kernel, described, time_in_turn
 
 POLLY = ["-O3", "-march=native", "-w", "-mllvm", "-polly", "-mllvm", "-polly-vectorizer=stripmine"]
 
@@ -31,7 +33,9 @@ def options() -> argparse.Namespace:
     parser.add_argument("--budget", default="120s")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--reassociate", action="store_true")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=9, help="the most rounds")
+    parser.add_argument("--enough", type=float, default=10, help="the seconds after which no round begins")
+    parser.add_argument("--after", type=int, nargs="+", default=[], help="also time the best of these first seconds")
     parser.add_argument("--clang", default="clang-19", help="a clang with Polly; empty leaves it out")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND", help="with {in} and {out}")
     parser.add_argument("--keep", type=Path, help="a folder in which the runs and their outputs stay")
@@ -42,10 +46,23 @@ def peer_output(command: str, source: Path, output: Path) -> Path:
     """A peer that fails leaves no file, so its build fails."""
     words = [word.replace("{in}", str(source)).replace("{out}", str(output)) for word in shlex.split(command)]
     try:
-        subprocess.run(words, cwd=output.parent, timeout=TIME_LIMIT, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(words, cwd=output.parent, timeout=BUILD_LIMIT, stdout=subprocess.DEVNULL, check=True)
     except subprocess.SubprocessError:
         output.unlink(missing_ok=True)
     return output
+
+
+def early_output(source: Path, flags: list[str], run: Path, seconds: int) -> Path:
+    """The source with the fastest candidate that each region had after `seconds` of a run."""
+    rows = [row for row in read_table(run / "results.csv") if float(row["elapsed"]) <= seconds]
+    gains = sorted((row for row in rows if float(row["speedup"] or 0) > 1), key=lambda row: float(row["speedup"]))
+    best = {row["region"]: row["schedule"] for row in gains}
+    if not best:
+        return source
+    recipe = run.parent / f"after{seconds}.recipe"
+    recipe.write_text("".join(f"region({region})\n{steps}\n" for region, steps in best.items()))
+    polyseek("apply", source, *flags, "--recipe", recipe, "-o", recipe.with_suffix(".c"))
+    return recipe.with_suffix(".c")
 
 
 def contest(source: Path, kernel: Kernel | None, folder: Path, chosen: argparse.Namespace) -> dict[str, float]:
@@ -58,18 +75,25 @@ def contest(source: Path, kernel: Kernel | None, folder: Path, chosen: argparse.
     try:
         polyseek("tune", source, *flags, *(f"--with={other}" for other in others), *search, "--out", folder / "run")
         sources["polyseek"] = folder / "run/best.c"
+        sources |= {f"after_{at}s": early_output(source, flags, folder / "run", at) for at in chosen.after}
     except SystemExit as failure:
         print(failure, file=sys.stderr)
     for name, _, command in (peer.partition("=") for peer in chosen.peer):
         sources[name] = peer_output(command, source, folder / f"{name}.c")
     common = [*flags, *others, *(["-fopenmp"] * (chosen.threads > 1))]
-    programs = {name: build(folder / name, *GCC, own, *common) for name, own in sources.items()}
+    unchanged = [name for name, own in sources.items() if own == source and name != "gcc"]
+    commands = {name: [*GCC, own, *common] for name, own in sources.items() if name not in unchanged}
     if chosen.clang:
         parallel = ["-mllvm", "-polly-parallel", "-lgomp"] * (chosen.threads > 1)
-        programs["polly"] = build(folder / "polly", chosen.clang, *POLLY, source, *flags, *others, *parallel)
+        commands["polly"] = [chosen.clang, *POLLY, source, *flags, *others, *parallel]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        built = pool.map(lambda name: build(folder / name, *commands[name]), commands)
+        programs = dict(zip(commands, built, strict=True))
     if kernel and kernel.blas:
         programs["openblas"] = build_kernel(folder / "openblas", kernel, None)
-    return time_in_turn(programs, chosen.rounds, chosen.threads)
+    peers = ["polly", *(peer.partition("=")[0] for peer in chosen.peer)]
+    found = time_in_turn(programs, chosen.rounds, chosen.threads, chosen.enough, peers)
+    return found | dict.fromkeys(unchanged, found["gcc"])
 
 
 def write(out: Path, found: dict[str, dict[str, float]], names: list[str]) -> None:
@@ -87,7 +111,7 @@ def write(out: Path, found: dict[str, dict[str, float]], names: list[str]) -> No
     figure, axes = plot.subplots(figsize=(7, 1.2 + 0.25 * len(ratios)), layout="constrained")
     for name, marker in zip(names, "os^Dv<>p" * len(names), strict=False):
         points = [(own[name], at) for at, own in enumerate(ratios.values()) if name in own]
-        if points:
+        if points and not name.startswith("after_"):
             axes.scatter([x for x, _ in points], [y for _, y in points], label=name, marker=marker)
     axes.set(xscale="log", xlabel="speed-up over gcc -O3 -march=native", ylim=(len(ratios), -1))
     axes.set_yticks(range(len(ratios)), list(ratios))
@@ -105,6 +129,7 @@ def main() -> None:
     kernels = described(chosen.folder.resolve())
     peers = [peer.partition("=")[0] for peer in chosen.peer]
     names = ["polyseek", *(["polly"] if chosen.clang else []), *peers, *(["openblas"] if kernels else [])]
+    names += [f"after_{at}s" for at in chosen.after]
     found: dict[str, dict[str, float]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         for source in sorted(chosen.folder.resolve().rglob("*.c")):

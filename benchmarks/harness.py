@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 
 GCC = ["gcc", "-O3", "-march=native", "-w"]
 TIME_LIMIT = 600
+BUILD_LIMIT = 60
 # Its own names start with h_, so that they meet none of a kernel's arguments.
 MAIN = """
 #include <stdio.h>
@@ -85,7 +87,7 @@ def described(folder: Path) -> dict[str, Kernel]:
 def build(program: Path, *command: object) -> Path | None:
     """Runs a compiler. None if it fails or takes too long."""
     try:
-        ran = subprocess.run([*map(str, command), "-lm", "-o", program], timeout=TIME_LIMIT, check=False)
+        ran = subprocess.run([*map(str, command), "-lm", "-o", program], timeout=BUILD_LIMIT, check=False)
     except (subprocess.TimeoutExpired, FileNotFoundError):
         return None
     return None if ran.returncode else program
@@ -99,25 +101,34 @@ def build_kernel(program: Path, kernel: Kernel, source: Path | None) -> Path | N
 
 
 def time_in_turn(
-    programs: Mapping[str, Path | None], rounds: int, threads: int = 1, unchecked: Sequence[str] = ("openblas",)
+    programs: Mapping[str, Path | None],
+    rounds: int,
+    threads: int = 1,
+    enough: float = float("inf"),
+    peers: Sequence[str] = (),
 ) -> dict[str, float]:
-    """The least seconds that each program prints last. The first is the reference: one that fails, or
-    writes something else to standard error, is left out."""
+    """The least seconds that each program prints last. No round begins after `enough` seconds. The first
+    program is the reference: one that fails or, OpenBLAS apart, writes something else to standard error is
+    left out. So is one of `peers` that takes over twice as long, and five seconds more."""
     environment = os.environ | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": str(threads)}
     running = {name: program for name, program in programs.items() if program}
     least: dict[str, float] = {}
     expected: bytes | None = None
-    for name, program in [*running.items()] * rounds:
-        if name not in running:
-            continue
-        try:
-            ran = subprocess.run([program], env=environment, capture_output=True, timeout=TIME_LIMIT, check=True)
-        except subprocess.SubprocessError:
-            ran = None
-        expected = ran.stderr if ran and expected is None else expected
-        if ran and (ran.stderr == expected or name in unchecked):
-            least[name] = min(float(ran.stdout.split()[-1]), least.get(name, float("inf")))
-        else:
-            del running[name]
-            least.pop(name, None)
+    began, patience = time.monotonic(), float(TIME_LIMIT)
+    for _ in range(rounds):
+        for name, program in [*running.items()]:
+            limit = patience if name in peers else TIME_LIMIT
+            try:
+                ran = subprocess.run([program], env=environment, capture_output=True, timeout=limit, check=True)
+            except subprocess.SubprocessError:
+                ran = None
+            if ran and expected is None:
+                expected, patience = ran.stderr, 2 * (time.monotonic() - began) + 5
+            if ran and (ran.stderr == expected or name == "openblas"):
+                least[name] = min(float(ran.stdout.split()[-1]), least.get(name, float("inf")))
+            else:
+                del running[name]
+                least.pop(name, None)
+        if time.monotonic() - began > enough:
+            break
     return least

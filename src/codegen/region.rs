@@ -123,7 +123,7 @@ fn leaves(legal: &Legal, buffers: &[Buffer]) -> Result<Vec<Leaf>> {
             levels: piece.levels.iter().map(|level| level.value.clone()).collect(),
             positions: piece.positions.iter().map(|position| position * spacing).collect(),
         };
-        panel_numbers(legal, buffers, id).iter().fold(leaf, Leaf::with_coordinate)
+        panel_numbers(legal, buffers, id).iter().fold(leaf, Leaf::with_coordinate).with_tile_numbers()
     };
     let mut leaves: Vec<_> = legal.schedule().ids().map(leaf).collect();
     for (buffer, number) in buffers.iter().zip(1..) {

@@ -6,7 +6,7 @@ use super::print::Printer;
 use super::rehearse::keeps_order;
 use crate::diagnostic::{Error, Kind, Result};
 use crate::isl::{self, Ast, Set};
-use crate::poly::{Notation, Polyhedron, Quasi, Var, isl_name};
+use crate::poly::{Atom, Notation, Op, Polyhedron, Quasi, Var, isl_name};
 use crate::scop::{Body, Scop};
 
 /// isl's operations for one attempt. The first attempt separates cases; the second keeps one loop
@@ -34,8 +34,29 @@ impl Leaf {
     pub fn with_coordinate(mut self, value: &Quasi) -> Leaf {
         let own = Quasi::from(Var::Counter(self.dimensions));
         self.dimensions += 1;
-        self.domain = self.domain.into_iter().map(|part| part.with_equality(own.clone() - value)).collect();
-        self.levels.iter_mut().filter(|level| *level == value).for_each(|level| *level = own.clone());
+        let named = |form: &Quasi| {
+            let factor = form.terms().iter().find(|term| Some(&term.0) == value.as_atom()).map_or(0, |term| term.1);
+            form.clone().plus(factor, &(own.clone() - value))
+        };
+        let defined = |part: &Polyhedron| match value.as_atom() {
+            Some(Atom::Apply(Op::Floor(size), operands)) => {
+                let rest = operands[0].clone().plus(-size, &own);
+                part.map(named).with_inequality(-rest.clone() + (size - 1)).with_inequality(rest)
+            }
+            _ => part.map(named).with_equality(own.clone() - value),
+        };
+        self.domain = self.domain.iter().map(defined).collect();
+        self.levels = self.levels.iter().map(named).collect();
+        self
+    }
+
+    /// Makes a coordinate of each tile number in its levels. isl scans those much faster than divisions.
+    pub fn with_tile_numbers(mut self) -> Leaf {
+        let is_tile = |term: &&(Atom, i64)| matches!(term.0, Atom::Apply(Op::Floor(_), _));
+        while let Some(term) = self.levels.iter().flat_map(Quasi::terms).find(is_tile) {
+            let number = Quasi::from(term.0.clone());
+            self = self.with_coordinate(&number);
+        }
         self
     }
 }
