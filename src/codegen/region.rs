@@ -117,11 +117,18 @@ fn leaves(legal: &Legal, buffers: &[Buffer]) -> Result<Vec<Leaf>> {
     let (scop, spacing) = (legal.scop(), 2 * buffers.len() as i64 + 1);
     let leaf = |id: PieceId| {
         let piece = &legal.schedule()[id];
+        let is_unrolled = piece.levels.iter().any(|level| level.marks.window() > 1);
         let leaf = Leaf {
             domain: piece.domain(scop),
             dimensions: scop[piece.statement].depth(),
             levels: piece.levels.iter().map(|level| level.value.clone()).collect(),
             positions: piece.positions.iter().map(|position| position * spacing).collect(),
+            // Unrolled code is long, so the loops over its tiles stay whole.
+            whole: piece
+                .levels
+                .iter()
+                .rposition(|level| is_unrolled && !level.value.is_affine())
+                .map_or(0, |at| at + 1),
         };
         panel_numbers(legal, buffers, id).iter().fold(leaf, Leaf::with_coordinate).with_tile_numbers()
     };
@@ -153,6 +160,7 @@ fn epilogue(scop: &Scop, known: &Set, names: &mut Names) -> Result<Vec<Code>> {
             dimensions: statement.depth(),
             levels,
             positions: piece.positions,
+            whole: 0,
         });
     }
     let loops = scan(&leaves, known, |_| names.temporary())?;

@@ -19,6 +19,8 @@ pub struct Leaf {
     pub dimensions: usize,
     pub levels: Vec<Quasi>,
     pub positions: Vec<i64>,
+    /// The number of outer loops that are never split into cases, each of which would copy all the code inside.
+    pub whole: usize,
 }
 
 impl Leaf {
@@ -27,7 +29,7 @@ impl Leaf {
         let rename = |var| vars.iter().position(|&own| own == var).map(|at| Var::Counter(at).into());
         let domain = set.pieces()?.iter().map(|piece| piece.map(|constraint| constraint.substitute(&rename))).collect();
         let levels = (0..vars.len()).map(|at| Var::Counter(at).into()).collect();
-        Ok(Leaf { domain, dimensions: vars.len(), levels, positions: vec![0; vars.len() + 1] })
+        Ok(Leaf { domain, dimensions: vars.len(), levels, positions: vec![0; vars.len() + 1], whole: 0 })
     }
 
     /// Adds a coordinate that always equals `value`. A loop over that value then gives it for nothing.
@@ -50,9 +52,13 @@ impl Leaf {
         self
     }
 
-    /// Makes a coordinate of each tile number in its levels. isl scans those much faster than divisions.
+    /// If a level is a wavefront of tiles, makes a coordinate of each tile number. isl takes fifty times as
+    /// long to scan a sum of divisions, though it separates single ones better as they are.
     pub fn with_tile_numbers(mut self) -> Leaf {
         let is_tile = |term: &&(Atom, i64)| matches!(term.0, Atom::Apply(Op::Floor(_), _));
+        if self.levels.iter().all(|level| level.terms().iter().filter(is_tile).count() < 2) {
+            return self;
+        }
         while let Some(term) = self.levels.iter().flat_map(Quasi::terms).find(is_tile) {
             let number = Quasi::from(term.0.clone());
             self = self.with_coordinate(&number);
@@ -96,7 +102,11 @@ impl Tree<'_> {
         }
         let row =
             self.union(leaves, |leaf| format!(" -> [({})]", Notation::ISL.show(&self.leaves[leaf].levels[depth])));
-        let options = if self.atomic { ", options: \"{ atomic[x] }\"" } else { "" };
+        let options = if self.atomic || leaves.iter().any(|&leaf| depth < self.leaves[leaf].whole) {
+            ", options: \"{ atomic[x] }\""
+        } else {
+            ""
+        };
         format!(", child: {{ schedule: \"{}[{row}]\"{options}{} }}", self.parameters, self.child(leaves, depth + 1))
     }
 

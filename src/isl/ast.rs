@@ -1,12 +1,27 @@
 //! Loop generation.
 
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
 use super::Set;
 use super::convert;
 use super::ffi::{self, Owned, Raw, c_text, size, truth};
 use crate::diagnostic::{Error, Result};
 use crate::poly::{Atom, Op, Quasi, Var, isl_name};
 
-const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(20);
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+
+thread_local! {
+    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+/// Runs `work`, in which every [`scan`] of this thread gives up once `limit` has passed.
+pub fn scanning_within<T>(limit: Duration, work: impl FnOnce() -> T) -> T {
+    let outer = DEADLINE.replace(Instant::now().checked_add(limit));
+    let result = work();
+    DEADLINE.set(outer);
+    result
+}
 
 /// Loops that visit the points of some sets in a given order.
 #[derive(Clone, Debug)]
@@ -35,6 +50,7 @@ pub enum Ast {
 /// The loop of schedule dimension k runs over `iterators[k]`.
 pub fn scan(tree: &str, known: &Set, iterators: &[Var], budget: u64) -> Result<Vec<Ast>> {
     let known = known.take();
+    let limit = DEADLINE.get().map_or(TIME_LIMIT, |end| end.saturating_duration_since(Instant::now()).min(TIME_LIMIT));
     let context = ffi::context_within(budget);
     // SAFETY: each call gets null or live objects of the types that it expects.
     let generated = unsafe {
@@ -50,7 +66,7 @@ pub fn scan(tree: &str, known: &Set, iterators: &[Var], budget: u64) -> Result<V
         let build = ffi::isl_ast_build_set_iterators(ffi::isl_ast_build_from_context(known), names);
         let build = Owned(build, ffi::isl_ast_build_free);
         let schedule = ffi::isl_schedule_read_from_str(context, c_text(tree).as_ptr());
-        ffi::with_watchdog(context, TIME_LIMIT, || ffi::isl_ast_build_node_from_schedule(build.0, schedule))
+        ffi::with_watchdog(context, limit, || ffi::isl_ast_build_node_from_schedule(build.0, schedule))
     };
     if generated.is_null() {
         let error = Error::too_hard("the loops of this schedule are too complex to generate");

@@ -11,6 +11,7 @@ use super::pace::Pace;
 use super::{Ranking, Score};
 use crate::codegen::{Generated, generate};
 use crate::diagnostic::{Error, Kind, Result};
+use crate::isl::scanning_within;
 use crate::measure::{Bench, Effort, Outcome, Timing, interrupted};
 use crate::recipe::{self, Region};
 use crate::record::{Row, RunFolder, Status};
@@ -18,6 +19,8 @@ use crate::space::Order;
 
 const FINALISTS: usize = 5;
 const COMPILE_LIMIT: Duration = Duration::from_secs(30);
+/// The time for the loops of one candidate, where only the winner matters.
+const GENERATION_LIMIT: Duration = Duration::from_secs(4);
 /// Time allowed to any run on top of its share, for noise and for starting threads.
 const GRACE: f64 = 0.05;
 
@@ -248,8 +251,9 @@ impl<'a, 'b> Driver<'a, 'b> {
         let needed: Vec<_> = proposals.iter().map(|proposal| proposal.order.is_none_or(&mut is_first)).collect();
         let (region, deadline) = (&self.region, self.limits.deadline);
         let in_time = || !interrupted() && deadline.is_none_or(|deadline| Instant::now() < deadline);
+        let patience = self.time_left().min(if self.limits.impatient { GENERATION_LIMIT } else { Duration::MAX });
         let generate = |(proposal, needed): (&&Proposal, bool)| {
-            (needed && in_time()).then(|| Driver::code(region, &proposal.steps))
+            (needed && in_time()).then(|| scanning_within(patience, || Driver::code(region, &proposal.steps)))
         };
         let codes: Vec<_> = proposals.par_iter().zip(needed).with_max_len(1).map(generate).collect();
         self.check_time()?;

@@ -261,5 +261,11 @@ fn number(
             .any(|carried| carried.unwrap_or(true));
         band.is_cyclic = on_cycle || is_carried;
     }
+    if band.is_cyclic {
+        // A cut along a row that carries nothing would only add code.
+        let crosses = |row| links.cross(&|id| band.row(row, StatementId(id)));
+        let carrying = (0..rows.len()).map(crosses).collect::<Result<Vec<_>>>()?;
+        band.early.values_mut().for_each(|own| own.retain(|early| carrying[early.1]));
+    }
     Ok(Node::Band(at, Box::new(child)))
 }
