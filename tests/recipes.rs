@@ -40,7 +40,7 @@ const FLAT: &str = "for (int j = 0; j < 3; j++) for (int i = 0; i < 3; i++) y[j]
 const SMOOTH: &str = "for (int i = 0; i < n; i++) for (int j = 1; j < n; j++) C[i][j] = A[i][j - 1] + A[i][j];";
 const CHAINS: &str = "for (int i = 0; i < n; i++) for (int j = 2; j < n; j++) C[i][j] = C[i][j - 1] - C[i][j - 2] / 2;";
 
-const STEPS: [(&str, &str, &str); 46] = [
+const STEPS: [(&str, &str, &str); 47] = [
     ("permute", PRODUCT, "permute([3, 1, 2])"),
     ("permute_triangle", TRIANGLE, "permute([2, 1])"),
     ("stripmine", TRIANGLE, "stripmine(0, 2, 4)"),
@@ -83,6 +83,7 @@ const STEPS: [(&str, &str, &str); 46] = [
     ("pack_panels_written", PRODUCT, "pack(1, 3, [0], [2, 1], panel=3)"),
     ("prefetch", PRODUCT, "prefetch(1, 3, 8)"),
     ("pass_values_on", CHAINS, "vectorize(0, 1, 2)"),
+    ("vectors_one_step_apart", "for (int i = 0; i < n - 2; i++) y[i] = x[i] + x[i + 2];", "vectorize(0, 1, 2)"),
     ("parallel", SUMS, "parallel(0, 1, \"dynamic\", 2, private=[\"t\", \"j\"])"),
     ("privatize", SWAP, "privatize(\"t\"); pragma(0, 1, \"GCC ivdep\")"),
     ("expand", SUMS, "expand(\"t\"); distribute([0, 1, 2], 1); permute([1], [2, 1])"),

@@ -62,11 +62,11 @@ impl Cell {
     }
 
     /// Whether the next iteration has in this cell what `other` has now. Scalars that are only read are
-    /// left to the compiler, which may then still vectorise the loop.
+    /// left to the compiler, which may then still vectorise the loop. So are vectors along the loop itself.
     fn follows(&self, other: &Cell, found: &For) -> bool {
         let next = self.subscripts.iter().map(|own| own.replace(found.var, &(Quasi::from(found.var) + found.step)));
         (self.array, self.lanes) == (other.array, other.lanes)
-            && (other.written || other.lanes.is_some())
+            && other.lanes.map_or(other.written, |lanes| lanes.var != found.var)
             && self.certain
             && other.certain
             && self.subscripts != other.subscripts

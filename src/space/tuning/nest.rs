@@ -160,9 +160,9 @@ impl Nest<'_> {
         let crossed = |at: usize| group.links.cross(&|piece| tile(at, self.statement(piece))).unwrap_or(true);
         // Where every tile loop carries a dependence, the tiles of one wavefront are still independent.
         let wavefront = !group.threaded && genes.serial_loops == 0 && tiles.len() > 1 && (0..tiles.len()).all(crossed);
-        for at in 0..tiles.len() {
-            let extent = band.hottest().map_or(i64::MAX, |hot| hot.1.extents[tiles[at].row]);
-            self.add_loop(&mut group, genes, extent >= self.threads * tiles[at].size, &|id| {
+        for (at, own) in tiles.iter().enumerate() {
+            let extent = band.hottest().map_or(i64::MAX, |hot| hot.1.extents[own.row]);
+            self.add_loop(&mut group, genes, extent >= self.threads * own.size, &|id| {
                 if wavefront && at == 0 { tile(0, id) + tile(1, id) } else { tile(at, id) }
             })?;
         }
