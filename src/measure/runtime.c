@@ -13,6 +13,7 @@
               quit */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -171,6 +172,10 @@ static void child(const char *path, const char *symbol, void **variables, long *
   void *library = dlopen(path, RTLD_NOW);
   candidate function = library ? (candidate)dlsym(library, symbol) : 0;
   if (!function) fprintf(stderr, "polyseek: %s\n", dlerror()), _exit(1);
+#ifdef M_MMAP_THRESHOLD
+  /* A large temporary costs page faults in the real program. glibc would learn to spare later runs those. */
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
+#endif
   reply("child %d\n", (int)getpid());
   for (char line[64];;) {
     long report[128] = {0};
@@ -188,7 +193,7 @@ static void child(const char *path, const char *symbol, void **variables, long *
       reply("\n");
     } else if (!strcmp(line, "trace")) function(variables, lengths, report), merge_runs(), reply("ok\n");
     else if (!strcmp(line, "burst")) reply("time %.0f 0\n", burst(function, variables, lengths, report));
-        else if (!strcmp(line, "reset")) copy_runs(pristine, 0), reply("ok\n");
+    else if (!strcmp(line, "reset")) copy_runs(pristine, 0), reply("ok\n");
     else if (sscanf(line, "keep %d", &slot) == 1) copy_runs(expected[slot], 1), reply("ok\n");
     else if (sscanf(line, "check %d %d", &slot, &slack) == 2) check(expected[slot], slack);
     else _exit(0);
@@ -211,8 +216,8 @@ void polyseek_serve(void **variables, long *lengths) {
       if (pid > 0) waitpid(pid, &status, 0);
       reply("\nexit %d\n", status);
     } else if (sscanf(line, "sweeps %ld", &polyseek_sweeps) == 1) {
-            reply("ok\n");
-        } else if (!strcmp(line, "snapshot")) {
+      reply("ok\n");
+    } else if (!strcmp(line, "snapshot")) {
       for (size_t at = 0; at < runs->count; at++) total += runs->at[at].size;
       for (int slot = 0; slot < SLOTS; slot++) expected[slot] = shared(total);
       copy_runs(pristine = shared(total), 1);
