@@ -60,6 +60,7 @@ def main() -> None:
         options = ["--strategy", "exhaustive", "--param", f"n={SIZE}", "--repeats", REPEATS, "--out", folder / "run"]
         ours, megabytes = seconds_and_megabytes("explore", SOURCE, *options)
         shutil.copy(folder / "run/results.csv", TABLE)
+        polyseek("report", TABLE, "-o", TABLE.with_suffix(".svg"))
         rows = read_table(TABLE)
         naive = one_at_a_time(folder, [row["schedule"] for row in rows])
     counts = [sum(row["status"] == status for row in rows) for status in ["ok", "same"]]

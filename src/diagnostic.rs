@@ -72,6 +72,10 @@ impl Error {
         Error::new(Kind::Failed, message)
     }
 
+    pub fn interrupted() -> Error {
+        Error::failed("interrupted")
+    }
+
     /// A broken invariant of polyseek's own.
     pub fn internal(message: impl fmt::Display) -> Error {
         Error::failed(format!("internal error: {message}")).remedy("please report this, with the input file")

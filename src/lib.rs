@@ -1,8 +1,7 @@
-//! polyseek finds the fastest legal schedule of a C loop nest by compiling and timing candidates.
-//!
-//! The library's interface is the command line: [`run`] carries out one command, and writes only to
-//! the [`Streams`] that it is given.
+#![doc = include_str!("../docs/library.md")]
+#![warn(missing_docs)]
 
+mod api;
 mod cli;
 mod codegen;
 mod deps;
@@ -10,6 +9,7 @@ mod diagnostic;
 mod front;
 mod isl;
 mod measure;
+mod os;
 mod poly;
 mod recipe;
 mod record;
@@ -17,8 +17,13 @@ mod report;
 mod schedule;
 mod scop;
 mod search;
+mod session;
 mod space;
+mod stats;
 #[cfg(test)]
 mod testing;
 
+pub use api::{
+    Dependence, DependenceKind, Error, Kernel, Measurement, Measuring, Options, Point, Region, Run, Space, Strategy,
+};
 pub use cli::{Streams, run};

@@ -4,14 +4,8 @@ mod common;
 
 use std::collections::{HashMap, HashSet};
 
-use common::{Scratch, repository};
+use common::{SMALL, Scratch, matmult, repository};
 use rayon::prelude::*;
-
-fn matmult() -> Scratch {
-    Scratch::with(std::fs::read(repository("bench_kernels/matmult.c")).unwrap())
-}
-
-const SMALL: &str = "explore k.c --param n=12 --cflags=-O1 --repeats 2 --bounds=0,1,0,1,0,1";
 
 fn assert_recipe_reproduces_best(scratch: &Scratch, file: &str, run: &str) {
     assert_eq!(
@@ -48,6 +42,9 @@ fn an_exhaustive_run_has_every_point_once_and_can_be_replayed() {
         serde_json::json!([1, legal, "12", "finished"])
     );
     assert!(summary["speedup"].as_f64() >= Some(1.0));
+    let [low, high] = [0, 1].map(|end| summary["speedup_interval"][end].as_f64().unwrap());
+    assert!((low - 1e-9..high + 1e-9).contains(&summary["speedup"].as_f64().unwrap()));
+    assert!(scratch.read("run/journal.jsonl").starts_with("{\"event\":\"original\""));
     assert_recipe_reproduces_best(&scratch, "k.c", "run");
 
     for strategy in ["exhaustive", "random", "decoupling", "genetic"] {

@@ -5,7 +5,8 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::{Streams, options, read_text};
+use super::input::read_text;
+use super::{Streams, options};
 use crate::diagnostic::{Error, Result};
 use crate::record::{ensure_distinct, write_whole};
 use crate::report::{dependences, space::Facts};

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::values::{Metric, Sizes, duration, integer_setting, metric, number_setting, sizes};
 use crate::measure::Event;
 use crate::search::{Shard, Traversal};
 use crate::space::Bounds;
@@ -33,6 +34,12 @@ pub enum Command {
     Space(Space),
     /// List the statements and their dependences
     Deps(Deps),
+    /// Write one HTML page that shows what some runs found
+    Report(Report),
+    /// Join the shards of a search into one run
+    Merge(Merge),
+    /// Print a shell's script for completing polyseek's commands
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -46,12 +53,15 @@ pub struct Input {
     /// Look for headers in a folder
     #[arg(short = 'I', value_name = "DIR", help_heading = "Reading C")]
     pub includes: Vec<PathBuf>,
-    /// The C compiler
-    #[arg(long, default_value = "cc", help_heading = "Reading C")]
-    pub cc: String,
-    /// The compiler's flags
-    #[arg(long, default_value = "-O3 -march=native", allow_hyphen_values = true, help_heading = "Reading C")]
-    pub cflags: String,
+    /// The C compiler [default: cc]
+    #[arg(long, help_heading = "Reading C")]
+    pub cc: Option<String>,
+    /// The compiler's flags [default: -O3 -march=native]
+    #[arg(long, allow_hyphen_values = true, help_heading = "Reading C")]
+    pub cflags: Option<String>,
+    /// Take the compiler and its flags from this compile_commands.json, or the one in this folder
+    #[arg(long, value_name = "PATH", help_heading = "Reading C")]
+    pub compile_commands: Option<PathBuf>,
     /// Use the loop nests of this function, in place of pragmas
     #[arg(long, value_name = "NAME", help_heading = "Reading C")]
     pub function: Option<String>,
@@ -122,7 +132,7 @@ pub struct Measuring {
     pub counters: Vec<Event>,
     #[arg(long, default_value_t = 1, help = "Seed of the random choices")]
     pub seed: u64,
-    /// The run folder [default: a new one under polyseek-out]
+    /// The run folder [default: one under polyseek-out, new unless this run is there unfinished]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Also write the best file here
@@ -131,14 +141,16 @@ pub struct Measuring {
     /// Print the summary as JSON
     #[arg(long)]
     pub json: bool,
+    /// Do part I of N of the search, counted from 0; `merge` joins the parts
+    #[arg(long, value_name = "I/N", help_heading = "Clusters")]
+    pub shard: Option<Shard>,
+    /// Submit the search to Slurm as N shards, with a job that merges them
+    #[arg(long, value_name = "N", conflicts_with = "shard", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Clusters")]
+    pub slurm: Option<u32>,
+    /// Options for sbatch, as in --sbatch='--partition=long --time=4:00:00'
+    #[arg(long, value_name = "OPTIONS", requires = "slurm", allow_hyphen_values = true, help_heading = "Clusters")]
+    pub sbatch: Vec<String>,
 }
-
-#[derive(Clone, Copy)]
-pub struct Metric(pub Option<Event>);
-
-/// Values for some sizes.
-#[derive(Clone)]
-pub struct Sizes(pub Vec<(String, i64)>);
 
 #[derive(Args)]
 pub struct Recipe {
@@ -195,11 +207,8 @@ pub struct Explore {
     /// For decoupling, the coefficients to search in each dimension: i(terators), p(arameters), c(onstants), as in ipc,i
     #[arg(long, default_value = "ipc", allow_hyphen_values = true, value_name = "CLASSES")]
     pub traverse: Traversal,
-    /// For exhaustive, take every Nth schedule from the Ith, counted from 0
-    #[arg(long, value_name = "I/N")]
-    pub shard: Option<Shard>,
     /// Take the times from an exhaustive run's folder or table, and compile nothing
-    #[arg(long, value_name = "RUN")]
+    #[arg(long, value_name = "RUN", conflicts_with = "slurm")]
     pub replay: Option<PathBuf>,
     #[command(flatten)]
     pub input: Input,
@@ -228,6 +237,9 @@ pub struct Apply {
     /// The file to write [default: standard output]
     #[arg(short = 'o', value_name = "OUT.c")]
     pub output: Option<PathBuf>,
+    /// Print JSON, with the new file's name or text
+    #[arg(long)]
+    pub json: bool,
     #[command(flatten)]
     pub input: Input,
 }
@@ -259,6 +271,9 @@ pub struct Sample {
     /// The folder to write to
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
+    /// Print JSON, with each file's steps
+    #[arg(long)]
+    pub json: bool,
     #[command(flatten)]
     pub input: Input,
     #[command(flatten)]
@@ -303,44 +318,34 @@ pub struct Deps {
     pub input: Input,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
-    let units = [("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0), ("", 1.0)];
-    let seconds =
-        units.into_iter().find_map(|(unit, scale)| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * scale));
-    seconds
-        .filter(|seconds| (1e-3..1e9).contains(seconds))
-        .map(Duration::from_secs_f64)
-        .ok_or_else(|| "expected a time such as 90s, 5m or 2h".into())
+#[derive(Args)]
+pub struct Report {
+    /// Run folders, or their tables
+    #[arg(required = true, value_name = "RUN")]
+    pub runs: Vec<PathBuf>,
+    /// The page to write, or with .svg the distribution alone [default: report.html, in the folder if there is one]
+    #[arg(short = 'o', value_name = "REPORT.html")]
+    pub output: Option<PathBuf>,
+    /// Print the runs' summaries as JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
-fn metric(text: &str) -> Result<Metric, String> {
-    if text == "time" { Ok(Metric(None)) } else { text.parse().map(|event| Metric(Some(event))) }
-}
-
-fn number_setting(text: &str) -> Result<(String, String), String> {
-    let setting = text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.trim()));
-    let number = |value: &str| {
-        value
-            .parse::<i64>()
-            .map(|whole| whole.to_string())
-            .ok()
-            .or_else(|| value.parse::<f64>().ok().filter(|real| real.is_finite()).map(|real| format!("{real:?}")))
-    };
-    setting
-        .and_then(|(name, value)| Some((name, number(value)?)))
-        .ok_or_else(|| "expected NAME=NUMBER, as in n=250".into())
-}
-
-fn integer_setting(text: &str) -> Result<(String, i64), String> {
-    let (name, value) = number_setting(text)?;
-    value
-        .parse()
-        .ok()
-        .filter(|value: &i64| value.unsigned_abs() < 1 << 40)
-        .map(|value| (name, value))
-        .ok_or_else(|| "expected NAME=INTEGER, as in T=32".into())
-}
-
-fn sizes(text: &str) -> Result<Sizes, String> {
-    text.split(',').map(integer_setting).collect::<Result<_, _>>().map(Sizes)
+#[derive(Args)]
+pub struct Merge {
+    /// The folders of the shards, or one that holds them as shard-0, shard-1 and so on
+    #[arg(required = true, value_name = "RUN")]
+    pub runs: Vec<PathBuf>,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    /// Join shards that were measured with different processors or compilers
+    #[arg(long)]
+    pub mix_machines: bool,
+    /// Also write the best file here
+    #[arg(short = 'o', value_name = "OUT.c")]
+    pub output: Option<PathBuf>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    pub json: bool,
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::input::read_script;
 use super::transform::hardware;
-use super::{Streams, options, read_script};
+use super::{Streams, options};
 use crate::codegen::generate;
 use crate::diagnostic::{Error, Result};
 use crate::measure::Machine;

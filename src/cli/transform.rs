@@ -1,45 +1,31 @@
 //! `apply` and `sample`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rand::SeedableRng;
+use serde_json::json;
 
+use super::Streams;
+use super::input::{choose, read_script};
 use super::options::{self, SpaceName};
-use super::{Loaded, Streams, read_script};
-use crate::codegen::{Generated, generate, splice};
+use crate::codegen::splice;
 use crate::diagnostic::{Error, Result};
 use crate::front::Source;
 use crate::measure::Machine;
-use crate::recipe::{self, Plan, Recipe};
+use crate::recipe;
 use crate::record::{ensure_distinct, write_whole};
-use crate::report;
 use crate::schedule::Rows;
-use crate::search::{sample_affine, sample_steps, sample_tuning};
+use crate::search::{Observer, sample_affine, sample_steps, sample_tuning};
 use crate::space::Hardware;
 
-/// The user's file after a recipe. What the recipe prints, and its warnings, become notes.
-pub fn transformed(loaded: &Loaded, recipe: &Recipe, streams: &mut Streams) -> Result<Vec<u8>> {
-    let (applied, mut parts) = (recipe.apply(&loaded.regions)?, Vec::new());
-    applied.warnings.iter().for_each(|(place, warning)| streams.note(format!("{place}: WARNING: {warning}")));
-    for (topic, plan) in &applied.printouts {
-        streams.note(report::recipe::printout(*topic, plan)?.trim_end());
+fn deliver(output: Option<&Path>, text: &[u8], json: bool, streams: &mut Streams) -> Result<()> {
+    if !json {
+        return streams.deliver(output, text);
     }
-    for (index, plans) in applied.plans {
-        let code = |(variant, plan): (usize, &Plan)| {
-            let blame =
-                |test: fn(&Plan) -> bool| move |error| recipe.blame(&loaded.regions, (index, variant), test, error);
-            let legal = plan.check().map_err(blame(|plan| plan.check().is_ok()))?;
-            generate(&legal).map_err(blame(|plan| plan.check().and_then(|legal| generate(&legal)).is_ok()))
-        };
-        let codes = plans.iter().enumerate().map(code).collect::<Result<Vec<_>>>()?;
-        let description = plans.iter().map(Plan::description).collect::<Vec<_>>().join("\nor else:\n");
-        parts.extend(
-            codes.into_iter().reduce(Generated::or_else).map(|code| (loaded.regions[index].scop(), code, description)),
-        );
-    }
-    let parts: Vec<_> = parts.iter().map(|(scop, code, description)| (*scop, code, description.as_str())).collect();
-    Ok(splice(&loaded.program.source.bytes, &parts))
+    let not_text = |_| Error::refused("the file is not UTF-8, so JSON cannot hold it").remedy("write it with -o");
+    let code = output.is_none().then(|| str::from_utf8(text).map_err(not_text)).transpose()?;
+    output.iter().try_for_each(|output| write_whole(output, text))?;
+    streams.print_json(&json!({"file": output.map(|output| output.display().to_string()), "code": code}))
 }
 
 pub fn apply(options: &options::Apply, streams: &mut Streams) -> Result<()> {
@@ -54,25 +40,21 @@ pub fn apply(options: &options::Apply, streams: &mut Streams) -> Result<()> {
         true => {
             let loaded = options.input.load_target(&file, &target, streams)?;
             loaded.protect(&output)?;
-            transformed(&loaded, &recipe, streams)?
+            loaded.transformed(&recipe, streams)?.file
         }
         false => Source::read(&file)?.bytes,
     };
-    streams.deliver(output.as_deref(), &text)
+    deliver(output.as_deref(), &text, options.json, streams)
 }
 
 fn apply_schedule(options: &options::Apply, streams: &mut Streams) -> Result<()> {
     let loaded = options.input.load(streams)?;
     loaded.protect(&options.output)?;
-    let index = loaded.choose(options.region, streams)?;
+    let index = choose(&loaded, options.region, streams)?;
     let scop = loaded.regions[index].scop();
     let rows = Rows::parse(scop, "--schedule", options.schedule.as_deref().unwrap_or_default(), &|_| None)?;
-    let text = recipe::assemble("", &BTreeMap::from([(index, recipe::schedule_step(&rows.show(scop)))]));
-    let text = recipe::own(&text).and_then(|recipe| transformed(&loaded, &recipe, streams));
-    streams.deliver(
-        options.output.as_deref(),
-        &text.map_err(|error| Error { place: None, ..error }.at(scop.place.clone()))?,
-    )
+    let text = loaded.stepped(index, recipe::schedule_step(&rows.show(scop)), streams)?;
+    deliver(options.output.as_deref(), &text, options.json, streams)
 }
 
 pub fn hardware(machine: &Machine, threads: u16) -> Hardware {
@@ -111,14 +93,19 @@ pub fn sample(options: &options::Sample, streams: &mut Streams) -> Result<()> {
         .collect();
     loaded.protect(&paths)?;
     std::fs::create_dir_all(&options.out).map_err(|cause| Error::unwritable(&options.out, cause))?;
+    let mut files = Vec::new();
     for (at, path) in paths.iter().enumerate() {
         let chosen = loaded.regions.iter().zip(&variants).map(|(region, own)| (region.scop(), &own[at % own.len()]));
         let parts: Vec<_> = chosen.map(|(scop, (steps, code))| (scop, code, steps.trim_end())).collect();
         write_whole(path, &splice(&loaded.program.source.bytes, &parts))?;
-        streams.print(format!("{}\n", path.display()))?;
+        let steps: Vec<_> = parts.iter().map(|part| part.2).collect();
+        files.push(json!({"file": path.display().to_string(), "steps": steps}));
+        if !options.json {
+            streams.print(format!("{}\n", path.display()))?;
+        }
     }
     if paths.len() < count {
-        streams.note(format!("note: found only {} different variants", paths.len()));
+        streams.note(&format!("note: found only {} different variants", paths.len()));
     }
-    Ok(())
+    if options.json { streams.print_json(&json!({"files": files})) } else { Ok(()) }
 }

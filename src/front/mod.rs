@@ -11,6 +11,7 @@ mod calls;
 mod chunks;
 mod compiler;
 mod constant;
+mod database;
 mod discover;
 mod finish;
 mod induction;
@@ -35,6 +36,7 @@ mod walk;
 use std::path::{Path, PathBuf};
 
 pub use compiler::Compiler;
+pub use database::from_database;
 pub use lex::rename;
 pub use source::Source;
 

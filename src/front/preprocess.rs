@@ -8,6 +8,7 @@ use super::macros::{Macro, Macros};
 use super::source::Marked;
 use super::{Compiler, Source};
 use crate::diagnostic::{Error, Place, Result};
+use crate::os;
 
 const OUTPUT_LIMIT: usize = 64 << 20;
 
@@ -67,13 +68,17 @@ impl<'a> Text<'a> {
         kept: &HashMap<usize, Vec<String>>,
         compiler: &Compiler,
     ) -> Result<Text<'a>> {
-        let folder = tempfile::tempdir().map_err(|cause| Error::unwritable(&std::env::temp_dir(), cause))?;
+        let folder = os::Scratch::new()?;
         let copy = folder.path().join("polyseek-input.c");
         std::fs::write(&copy, source.patched(&patches(source, marked, kept)))
             .map_err(|cause| Error::unwritable(&copy, cause))?;
         let mut command = compiler.for_copy_of(source);
         let output =
             compiler.run(command.args(["-E", "-dD", "-w"]).arg(&copy), &format!("preprocess {}", source.name()));
+        drop(folder);
+        if os::interrupted() {
+            return Err(Error::interrupted());
+        }
         let output = output.map_err(|error| {
             if error.remedy.is_some() {
                 error

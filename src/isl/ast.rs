@@ -15,9 +15,9 @@ thread_local! {
     static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
-/// Runs `work`, in which every [`scan`] of this thread gives up once `limit` has passed.
+/// Runs `work`, in which every [`scan`] of this thread gives up once `limit` has passed, or at Ctrl-C.
 pub fn scanning_within<T>(limit: Duration, work: impl FnOnce() -> T) -> T {
-    let outer = DEADLINE.replace(Instant::now().checked_add(limit));
+    let outer = DEADLINE.replace(Instant::now().checked_add(limit.min(Duration::from_secs(u32::MAX.into()))));
     let result = work();
     DEADLINE.set(outer);
     result
@@ -66,7 +66,9 @@ pub fn scan(tree: &str, known: &Set, iterators: &[Var], budget: u64) -> Result<V
         let build = ffi::isl_ast_build_set_iterators(ffi::isl_ast_build_from_context(known), names);
         let build = Owned(build, ffi::isl_ast_build_free);
         let schedule = ffi::isl_schedule_read_from_str(context, c_text(tree).as_ptr());
-        ffi::with_watchdog(context, limit, || ffi::isl_ast_build_node_from_schedule(build.0, schedule))
+        ffi::with_watchdog(context, limit, DEADLINE.get().is_some(), || {
+            ffi::isl_ast_build_node_from_schedule(build.0, schedule)
+        })
     };
     if generated.is_null() {
         let error = Error::too_hard("the loops of this schedule are too complex to generate");

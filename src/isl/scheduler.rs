@@ -54,7 +54,7 @@ pub fn compute_schedule(domain: &str, dependences: &str, objective: Objective, l
         constraints = ffi::isl_schedule_constraints_set_proximity(constraints, ffi::isl_union_map_copy(map));
         constraints = ffi::isl_schedule_constraints_set_validity(constraints, map);
         let compute = || ffi::isl_schedule_constraints_compute_schedule(constraints);
-        let schedule = Owned(ffi::with_watchdog(context, limit, compute), ffi::isl_schedule_free);
+        let schedule = Owned(ffi::with_watchdog(context, limit, true, compute), ffi::isl_schedule_free);
         if schedule.0.is_null() {
             return Err(Error::too_hard("isl's scheduler found no schedule within its budget"));
         }

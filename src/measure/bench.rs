@@ -6,11 +6,12 @@ use std::time::Duration;
 use super::build::{Built, Compiled, Workshop, discard};
 use super::counters::Counters;
 use super::host::{Host, Reply, Silence};
-use super::{Setup, driver, harness, os, screen};
+use super::{Setup, driver, harness, screen};
 use crate::codegen::Generated;
 use crate::diagnostic::{Error, Result};
 use crate::front::Program;
 use crate::scop::Scop;
+use crate::{os, stats};
 
 const FOREVER: Duration = Duration::MAX;
 /// A run this long is its own measurement, since warming up changes it little.
@@ -37,7 +38,7 @@ pub struct Timing {
 impl Timing {
     /// The shortest run, which is the one that other processes disturbed least.
     pub fn seconds(&self) -> f64 {
-        self.samples.iter().copied().fold(f64::INFINITY, f64::min)
+        stats::least(&self.samples)
     }
 
     fn add(&mut self, (seconds, counts): (f64, Vec<Option<u64>>)) {
@@ -175,7 +176,7 @@ impl<'a> Bench<'a> {
         };
         match bench.capture(&function(footprint), &function(values), repeats)? {
             Ok(()) => Ok(bench),
-            Err(_) if os::interrupted() => Err(Error::failed("interrupted")),
+            Err(_) if os::interrupted() => Err(Error::interrupted()),
             Err(Outcome::Crashed(how) | Outcome::Slow(how) | Outcome::Wrong(how) | Outcome::CompileError(how)) => {
                 let error =
                     Error::refused(format!("the original region fails on this data: {how}{}", bench.host.complaints()))
@@ -218,9 +219,13 @@ impl<'a> Bench<'a> {
         Ok(Ok(()))
     }
 
-    /// Goes on with fewer sweeps, if the region is slow and has them.
-    pub fn begin_screening(&mut self, repeats: Option<usize>) -> Result<()> {
-        let fewer = |(at, name)| Some((name, screen::fewer(*self.parameters.get(at)?, self.baseline.seconds())?));
+    /// Goes on with fewer sweeps, if the region is slow and has them. `chosen` is what [`Bench::screened`] said in an
+    /// earlier sitting, and is empty if that had the full size.
+    pub fn begin_screening(&mut self, repeats: Option<usize>, chosen: Option<&str>) -> Result<()> {
+        let fewer = |(at, name)| match chosen {
+            Some(chosen) => Some((name, chosen.rsplit_once('=')?.1.parse().ok()?)),
+            None => Some((name, screen::fewer(*self.parameters.get(at)?, self.baseline.seconds())?)),
+        };
         let Some((name, count)): Option<(&str, i64)> = screen::sweeps(self.scop).and_then(fewer) else { return Ok(()) };
         self.screened = Some((format!("{name}={count}"), self.baseline.clone()));
         self.set_sweeps(count)?;

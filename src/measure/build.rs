@@ -7,11 +7,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use tempfile::TempDir;
 
-use super::os;
 use crate::diagnostic::{Error, Result};
 use crate::front::{Compiler, Source};
+use crate::os::{self, Scratch};
 
 /// The most candidates in one file. Starting the compiler costs as much as compiling one or two.
 const BATCH_LIMIT: usize = 16;
@@ -31,17 +30,13 @@ pub type Built<T> = std::result::Result<T, String>;
 pub struct Workshop {
     pub compiler: Compiler,
     openmp: bool,
-    folder: TempDir,
+    folder: Scratch,
     files: AtomicUsize,
 }
 
 impl Workshop {
     pub fn new(compiler: &Compiler, openmp: bool) -> Result<Workshop> {
-        let folder = tempfile::Builder::new()
-            .prefix("polyseek-")
-            .tempdir()
-            .map_err(|cause| Error::unwritable(&std::env::temp_dir(), cause))?;
-        Ok(Workshop { compiler: compiler.clone(), openmp, folder, files: AtomicUsize::new(0) })
+        Ok(Workshop { compiler: compiler.clone(), openmp, folder: Scratch::new()?, files: AtomicUsize::new(0) })
     }
 
     pub fn new_path(&self, extension: &str) -> PathBuf {
@@ -75,12 +70,12 @@ impl Workshop {
                     _ = child.wait();
                     break Err(format!("the compiler took more than {:.0} s", limit.as_secs_f64()));
                 }
-                _ => {
-                    break Err(String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default())
-                        .lines()
-                        .take(12)
-                        .collect::<Vec<_>>()
-                        .join("\n"));
+                ended => {
+                    let complaint = String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default()).into_owned();
+                    if matches!(ended, Ok(Some(status)) if status.code().is_none()) || complaint.contains("signal") {
+                        os::await_signal();
+                    }
+                    break Err(complaint.lines().take(12).collect::<Vec<_>>().join("\n"));
                 }
             }
         };
@@ -88,7 +83,7 @@ impl Workshop {
         if outcome.as_ref().is_err_and(|complaint| complaint.contains("No space left")) {
             return Err(Error::unwritable(self.folder.path(), "no space left"));
         }
-        Ok(outcome)
+        outcome.as_ref().err().map_or(Ok(()), |_| self.folder.ensure_room()).map(|()| outcome)
     }
 
     /// Links the run-time support with `text`, which stands for `source`, and with `others`.
@@ -132,7 +127,14 @@ impl Workshop {
     pub fn library(&self, text: &str, flags: &[&str], limit: Duration) -> Result<Built<PathBuf>> {
         let (source, path, mut command) = (self.write(text.as_bytes())?, self.new_path("so"), self.compiler.bare());
         command
-            .args(["-shared", "-fPIC", "-pipe", "-fno-semantic-interposition", "-Wl,-Bsymbolic"])
+            .args([
+                "-shared",
+                "-fPIC",
+                "-pipe",
+                "-fvisibility=default",
+                "-fno-semantic-interposition",
+                "-Wl,-Bsymbolic",
+            ])
             .args(flags)
             .arg(&source)
             .args(self.libraries())

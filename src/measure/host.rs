@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use super::Setup;
 use super::build::Compiled;
-use super::{Setup, os};
 use crate::diagnostic::{Error, Result};
+use crate::os;
 
 /// How often a wait looks for Ctrl-C.
 const POLL: Duration = Duration::from_millis(100);
@@ -66,6 +67,7 @@ impl Host {
     /// The error for a program that ended while it was needed.
     fn ended(&mut self) -> Error {
         os::kill(self.process.id(), true);
+        os::await_signal();
         let status = self.process.wait().map_or_else(|cause| cause.to_string(), |status| status.to_string());
         Error::refused(format!("the program ended ({status}) without reaching the region{}", self.complaints())).remedy(
             "give it its arguments with --arg, or pass --param NAME=VALUE for each size to time on generated data",
@@ -116,7 +118,11 @@ impl Host {
         let (word, rest) = line.split_once(' ').unwrap_or((&line, ""));
         if word == "exit" {
             self.child = None;
-            return Ok(Err(Silence::Died(ExitStatus::from_raw(rest.parse().unwrap_or(-1)).to_string())));
+            let status = ExitStatus::from_raw(rest.parse().unwrap_or(-1));
+            if [libc::SIGTERM, libc::SIGKILL].map(Some).contains(&status.signal()) {
+                os::await_signal();
+            }
+            return Ok(Err(Silence::Died(status.to_string())));
         }
         Ok(Ok((word.to_owned(), rest.to_owned())))
     }

@@ -5,6 +5,8 @@ use crate::front::Compiler;
 #[derive(Clone, Debug)]
 pub struct Machine {
     pub cpu: String,
+    /// What tells processors apart where the name does not, as on a virtual machine.
+    pub model: String,
     /// The data caches of levels 1 and 2, in bytes.
     pub caches: [i64; 2],
     /// The widest vector that the user's flags allow, in bytes, and the number of such registers.
@@ -14,7 +16,13 @@ pub struct Machine {
 
 impl Default for Machine {
     fn default() -> Machine {
-        Machine { cpu: "unknown".into(), caches: [32 << 10, 512 << 10], vector_bytes: 16, registers: 16 }
+        Machine {
+            cpu: "unknown".into(),
+            model: String::new(),
+            caches: [32 << 10, 512 << 10],
+            vector_bytes: 16,
+            registers: 16,
+        }
     }
 }
 
@@ -33,10 +41,13 @@ impl Machine {
     pub fn read(compiler: &Compiler) -> Machine {
         let usual = Machine::default();
         let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-        let cpu = info
-            .lines()
-            .find_map(|line| line.strip_prefix("model name")?.split_once(':'))
-            .map_or(usual.cpu, |name| name.1.trim().to_owned());
+        let field = |name: &str| {
+            let mut fields = info.lines().filter_map(|line| line.split_once(':'));
+            fields.find(|field| field.0.trim() == name).map(|field| field.1.trim())
+        };
+        let cpu = field("model name").map_or(usual.cpu, String::from);
+        let marks = ["cpu family", "model", "CPU implementer", "CPU part", "cpu"];
+        let model = marks.iter().filter_map(|name| Some(format!("{name} {}", field(name)?))).collect::<Vec<_>>();
         let macros =
             compiler.run(compiler.bare().args(["-dM", "-E", "-x", "c", "-"]), "list its macros").unwrap_or_default();
         let macros = String::from_utf8_lossy(&macros);
@@ -46,6 +57,7 @@ impl Machine {
             target.map_or((usual.vector_bytes, usual.registers), |target| (target.1, target.2));
         Machine {
             cpu,
+            model: model.join(", "),
             caches: [cache("1").unwrap_or(usual.caches[0]), cache("2").unwrap_or(usual.caches[1])],
             vector_bytes,
             registers,

@@ -7,8 +7,8 @@ mod driver;
 mod harness;
 mod host;
 mod machine;
-mod os;
 mod real;
+mod rounds;
 mod screen;
 
 use std::collections::BTreeMap;
@@ -17,8 +17,8 @@ use std::path::PathBuf;
 pub use bench::{Bench, Candidate, Effort, Outcome, Timing};
 pub use counters::Event;
 pub use machine::Machine;
-pub use os::{catch_interrupts, interrupted};
 pub use real::compare_programs;
+pub use rounds::in_turn;
 
 use crate::diagnostic::{Error, Result};
 use crate::front::{Compiler, Program, defines_main};

@@ -109,7 +109,7 @@ fn a_screened_candidate_runs_fewer_sweeps_and_is_checked_again_at_full_size() {
             .unwrap();
         let effort = Effort { repeats: Some(1), cut_off: 10.0, hopeless: f64::INFINITY };
         bench.baseline.samples = vec![9.0];
-        bench.begin_screening(Some(1)).unwrap();
+        bench.begin_screening(Some(1), None).unwrap();
         assert!(matches!(bench.measure(&candidate, &effort).unwrap(), Outcome::Ok(_)));
         bench.end_screening().unwrap();
         assert!(bench.baseline.seconds() == 9.0 && bench.retime(&candidate, &effort, true).unwrap().is_none());

@@ -1,8 +1,6 @@
 //! `results.csv`: one row for each candidate.
 
-use std::path::Path;
-
-use crate::diagnostic::{Error, Place, Result};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
@@ -24,15 +22,29 @@ impl Status {
     }
 }
 
+/// What a search is about.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Subject {
+    /// From 1.
+    pub region: usize,
+    /// The facts that its candidates are specialised for, if they are.
+    pub variant: String,
+    /// The reduced size at which they are measured, if any.
+    pub screened_at: String,
+}
+
+impl Subject {
+    /// The line of a recipe that comes before a candidate's steps.
+    pub fn opening(&self) -> String {
+        if self.variant.is_empty() { String::new() } else { format!("variant(\"{}\")\n", self.variant) }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Row {
     pub id: usize,
-    /// From 1.
-    pub region: usize,
-    /// The sizes that the candidate is specialised for, if it is.
-    pub variant: String,
-    /// The reduced size at which it was measured, if it was only screened.
-    pub screened_at: String,
+    pub subject: Subject,
     pub schedule: String,
     pub status: Status,
     pub seconds: Option<f64>,
@@ -42,11 +54,20 @@ pub struct Row {
     pub elapsed: f64,
     pub samples: Vec<f64>,
     pub note: String,
+    /// In a merged run.
+    pub shard: Option<usize>,
     pub counts: Vec<Option<u64>>,
     pub coefficients: Vec<i64>,
 }
 
-const FIXED: [&str; 12] = [
+impl Row {
+    /// Without the parts that a search need not keep in memory.
+    pub(super) fn slimmed(self) -> Row {
+        Row { samples: Vec::new(), coefficients: Vec::new(), ..self }
+    }
+}
+
+pub(super) const FIXED: [&str; 12] = [
     "id",
     "schedule",
     "status",
@@ -60,25 +81,48 @@ const FIXED: [&str; 12] = [
     "samples",
     "note",
 ];
-/// A row keeps this many of its samples.
-const SAMPLE_LIMIT: usize = 20;
+pub(super) const SHARD: &str = "shard";
+/// A row keeps this many of its samples, which is about what a spreadsheet's cell holds.
+const SAMPLE_LIMIT: usize = 2000;
+const NOTE_LIMIT: usize = 300;
 
 /// The columns after the fixed ones.
 #[derive(Clone, Debug, Default)]
 pub struct Columns {
+    pub shards: bool,
     pub events: Vec<String>,
     pub coefficients: Vec<String>,
 }
 
 fn line(cells: impl Iterator<Item = String>) -> Vec<u8> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut writer = csv::WriterBuilder::new().buffer_capacity(512).from_writer(Vec::new());
     _ = writer.write_record(cells);
     writer.into_inner().unwrap_or_default()
 }
 
+/// `text` on one line, with an apostrophe wherever a spreadsheet could take what follows for a formula. One
+/// that expects semicolons starts a cell after each of those too.
+fn inert(text: &str) -> String {
+    let part = |part: &str| match part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']) {
+        true => format!("'{part}"),
+        false => part.to_owned(),
+    };
+    text.replace(char::is_control, " ").split_inclusive(';').map(part).collect()
+}
+
 impl Columns {
+    /// A parameter that has the name of another column becomes `param.NAME`.
+    pub fn new(events: Vec<String>, coefficients: &[String]) -> Columns {
+        let name = |name: &String| match FIXED.contains(&name.as_str()) || name == SHARD || events.contains(name) {
+            true => format!("param.{name}"),
+            false => name.clone(),
+        };
+        Columns { shards: false, coefficients: coefficients.iter().map(name).collect(), events }
+    }
+
     pub fn header(&self) -> Vec<u8> {
-        line(FIXED.into_iter().map(String::from).chain(self.events.iter().chain(&self.coefficients).cloned()))
+        let own = self.events.iter().chain(&self.coefficients).map(String::as_str);
+        line(FIXED.into_iter().chain(self.shards.then_some(SHARD)).chain(own).map(inert))
     }
 
     pub fn line(&self, row: &Row) -> Vec<u8> {
@@ -86,95 +130,23 @@ impl Columns {
             value.map_or_else(String::new, |value| value.to_string())
         }
         let seconds = |value: &f64| format!("{value:.9}");
-        // One line, and nothing that a spreadsheet would take for a formula.
-        let note = row
-            .note
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-            .trim_start_matches(['=', '+', '-', '@'])
-            .chars()
-            .take(300)
-            .collect();
+        let note: String = row.note.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(NOTE_LIMIT).collect();
         let fixed = [
             row.id.to_string(),
-            row.schedule.clone(),
+            inert(&row.schedule),
             row.status.name().to_owned(),
             cell(row.seconds.as_ref().map(seconds)),
             cell(row.speedup.map(|speedup| format!("{speedup:.4}"))),
-            row.region.to_string(),
-            row.variant.clone(),
-            row.screened_at.clone(),
+            row.subject.region.to_string(),
+            inert(&row.subject.variant),
+            inert(&row.subject.screened_at),
             cell(row.same_as),
             format!("{:.2}", row.elapsed),
-            row.samples.iter().take(SAMPLE_LIMIT).map(seconds).collect::<Vec<_>>().join(" "),
-            note,
+            inert(&row.samples.iter().take(SAMPLE_LIMIT).map(seconds).collect::<Vec<_>>().join(" ")),
+            inert(&note),
         ];
         let counts = (0..self.events.len()).map(|at| cell(row.counts.get(at).copied().flatten()));
-        line(fixed.into_iter().chain(counts).chain(row.coefficients.iter().map(i64::to_string)))
+        let coefficients = (0..self.coefficients.len()).map(|at| cell(row.coefficients.get(at)));
+        line(fixed.into_iter().chain(self.shards.then(|| cell(row.shard))).chain(counts).chain(coefficients))
     }
-}
-
-/// Reads the table of a run folder, or a table named directly.
-pub fn read_table(path: &Path) -> Result<Vec<Row>> {
-    let path = if path.is_dir() { path.join(super::TABLE) } else { path.to_owned() };
-    parse(&path, &std::fs::read(&path).map_err(|cause| Error::unreadable(&path, cause))?, &[])
-}
-
-/// Also reads what a spreadsheet saves: a byte order mark, CRLF, semicolons or tabs, decimal commas.
-pub fn parse(path: &Path, bytes: &[u8], events: &[String]) -> Result<Vec<Row>> {
-    let refuse = |offset: u64, message: String| {
-        Error::refused(message)
-            .at(Place::at(&path.display().to_string(), bytes, offset as usize))
-            .remedy("use the results.csv of a polyseek run, saved as UTF-8")
-    };
-    let delimiter = bytes.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
-    let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).trim(csv::Trim::All).from_reader(bytes);
-    let header = reader.headers().map_err(|cause| refuse(0, cause.to_string()))?.clone();
-    let column = |name: &str| header.iter().position(|own| own == name);
-    if let Some(missing) = FIXED[..4].iter().find(|name| column(name).is_none()) {
-        return Err(refuse(0, format!("the table has no column `{missing}`")));
-    }
-    let mut rows = Vec::new();
-    for record in reader.records() {
-        let record =
-            record.map_err(|cause| refuse(cause.position().map_or(0, csv::Position::byte), cause.to_string()))?;
-        if record.iter().all(str::is_empty) {
-            continue;
-        }
-        let text = |name: &str| column(name).and_then(|at| record.get(at)).unwrap_or("");
-        let invalid = |name: &str| {
-            refuse(record.position().map_or(0, csv::Position::byte), format!("`{}` is not a valid {name}", text(name)))
-        };
-        let number = |name: &str| match text(name) {
-            "" => Ok(None),
-            found => found
-                .replace(',', ".")
-                .parse()
-                .ok()
-                .filter(|value: &f64| value.is_finite() && *value >= 0.0)
-                .map(Some)
-                .ok_or_else(|| invalid(name)),
-        };
-        rows.push(Row {
-            id: number("id")?.ok_or_else(|| invalid("id"))? as usize,
-            region: number("region")?.map_or(1, |region| region as usize),
-            variant: text("variant").to_owned(),
-            screened_at: text("screened_at").to_owned(),
-            schedule: text("schedule").to_owned(),
-            status: Status::ALL
-                .into_iter()
-                .find(|status| status.name() == text("status"))
-                .ok_or_else(|| invalid("status"))?,
-            seconds: number("seconds")?,
-            speedup: number("speedup")?,
-            same_as: number("same_as")?.map(|id| id as usize),
-            elapsed: number("elapsed")?.unwrap_or(0.0),
-            samples: text("samples").split_whitespace().filter_map(|sample| sample.parse().ok()).collect(),
-            note: text("note").to_owned(),
-            counts: events.iter().map(|event| Ok(number(event)?.map(|count| count as u64))).collect::<Result<_>>()?,
-            coefficients: Vec::new(),
-        });
-    }
-    Ok(rows)
 }

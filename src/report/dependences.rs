@@ -10,6 +10,7 @@ use crate::deps::{Dependence, Kind, distances};
 use crate::diagnostic::Result;
 use crate::poly::{Notation, Var};
 use crate::recipe::Region;
+use crate::record::Link;
 use crate::scop::{Scop, Statement, StatementId};
 
 /// Each dependence with its distance or direction in each shared loop.
@@ -25,6 +26,19 @@ fn vectors(region: &Region) -> Result<Vec<(&Dependence, Vec<String>)>> {
         all.push((dependence, vector));
     }
     Ok(all)
+}
+
+/// The dependences as a run folder stores them. If their vectors are too hard to find, they go without.
+pub fn links(region: &Region) -> Vec<Link> {
+    let bare = |_| region.dependences().list.iter().map(|found| (found, Vec::new())).collect();
+    let link = |(found, vector): (&Dependence, Vec<String>)| Link {
+        source: found.source.0,
+        target: found.target.0,
+        kind: found.kind.name().into(),
+        array: region.scop()[found.array].label(),
+        vector,
+    };
+    vectors(region).unwrap_or_else(bare).into_iter().map(link).collect()
 }
 
 /// The level, from 1, of the loop that carries the dependence.

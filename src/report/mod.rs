@@ -1,6 +1,7 @@
-//! What the commands say, as text, JSON or Graphviz.
+//! What the commands say, as text, JSON, Graphviz or HTML.
 
 pub mod dependences;
+pub mod html;
 pub mod progress;
 pub mod recipe;
 pub mod run;
@@ -18,6 +19,6 @@ fn table(rows: &[Vec<String>], left: usize) -> String {
     rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>().trim_end().to_owned() + "\n").collect()
 }
 
-fn count(number: usize, noun: &str) -> String {
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

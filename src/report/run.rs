@@ -1,8 +1,10 @@
 //! The closing summary of a search.
 
+use serde_json::{Value, json};
+
 use super::count;
-use crate::record::{Row, Status};
-use crate::search::{Finish, Replay, Stop};
+use crate::record::{Outcome, Row, Run, Status, Summary};
+use crate::search::Replay;
 
 const BINS: usize = 10;
 const BAR_WIDTH: usize = 40;
@@ -38,35 +40,75 @@ fn histogram(rows: &[&Row]) -> String {
     (0..BINS).rev().map(|bin| line(bin).trim_end().to_owned() + "\n").collect()
 }
 
-pub fn summary(place: &str, rows: &[&Row], stop: &Stop, finish: &Finish) -> String {
+/// As in `912 candidates (136 ok, 776 same)`.
+pub fn tally(rows: &[&Row]) -> String {
     let tally = Status::ALL.map(|status| (rows.iter().filter(|row| row.status == status).count(), status.name()));
     let tally: Vec<_> =
         tally.iter().filter(|pair| pair.0 > 0).map(|(number, name)| format!("{number} {name}")).collect();
-    let reason = match stop {
-        Stop::Budget => "the budget ran out",
-        Stop::Candidates => "that is the limit",
-        Stop::Interrupted => "interrupted",
-        _ => "the search is complete",
-    };
-    let (before, after) = (duration(finish.baseline_seconds), duration(finish.best_seconds));
-    let source = if finish.confirmed { ", in the real program" } else { "" };
-    let verdict = match (&finish.steps, finish.counts) {
-        (Some(steps), Some([before, after])) => {
-            format!("best: {before:.0} -> {after:.0} counted, {:.2}x fewer\n{steps}", before / after)
-        }
-        (Some(steps), None) => format!(
-            "best: {before} -> {after}, {:.2}x faster{source}\n{steps}",
-            finish.baseline_seconds / finish.best_seconds
-        ),
-        (None, _) => format!("no candidate clearly beats the original ({before}{source}), so it stays as it is\n"),
-    };
     let tally = if tally.is_empty() { String::new() } else { format!(" ({})", tally.join(", ")) };
-    format!(
-        "{place}: {}{tally}; {reason}\n{}{}",
-        count(rows.len(), "candidate"),
-        histogram(rows),
-        verdict.trim_end().replace('\n', "\n  ") + "\n"
-    )
+    count(rows.len(), "candidate") + &tally
+}
+
+pub fn reason(stopped: Option<&str>) -> &'static str {
+    match stopped {
+        Some("budget") => "the budget ran out",
+        Some("max-candidates") => "that is the limit",
+        Some("interrupted") => "interrupted",
+        Some("incomplete") => "some shards are missing or unfinished",
+        Some(_) => "the search is complete",
+        None => "the search has not ended",
+    }
+}
+
+/// What was gained, in one line.
+pub fn verdict(outcome: &Outcome) -> String {
+    let (before, after) = (duration(outcome.baseline_seconds), duration(outcome.best_seconds));
+    let source = if outcome.timed_in_real_program { ", in the real program" } else { "" };
+    let interval = match outcome.speedup_interval {
+        Some([low, high]) => format!(" (95% interval {low:.2} to {high:.2})"),
+        None if outcome.stopped == "interrupted" => " (not checked again)".into(),
+        None => String::new(),
+    };
+    match (outcome.changed, outcome.counts) {
+        (true, Some([before, after])) => {
+            format!("best: {before:.0} -> {after:.0} counted, {:.2}x fewer", before / after)
+        }
+        (true, None) => {
+            let speedup = outcome.baseline_seconds / outcome.best_seconds;
+            format!("best: {before} -> {after}, {speedup:.2}x faster{interval}{source}")
+        }
+        (false, _) => format!("no candidate clearly beats the original ({before}{source}), so it stays as it is"),
+    }
+}
+
+pub fn summary(run: &Run) -> String {
+    let one = |outcome: &Outcome| {
+        let rows: Vec<_> = run.rows.iter().filter(|row| row.subject == outcome.subject).collect();
+        let place = format!("{} {}", outcome.place, outcome.subject.variant);
+        let verdict = format!("{}\n{}", verdict(outcome), outcome.steps).trim_end().replace('\n', "\n  ");
+        let (tally, reason) = (tally(&rows), reason(Some(&outcome.stopped)));
+        format!("{}: {tally}; {reason}\n{}{verdict}\n", place.trim_end(), histogram(&rows))
+    };
+    run.summary.iter().flat_map(|summary| &summary.regions).map(one).collect()
+}
+
+/// The summary without the run's identity. A table that stands alone gives the figures of its best row.
+pub fn json(run: &Run) -> Value {
+    let best = run
+        .rows
+        .iter()
+        .filter(|row| row.speedup.is_some())
+        .max_by(|a, b| a.speedup.unwrap_or(0.0).total_cmp(&b.speedup.unwrap_or(0.0)));
+    let alone = || Summary {
+        baseline_seconds: best.and_then(|row| Some(row.seconds? * row.speedup?)),
+        best_seconds: best.and_then(|row| row.seconds),
+        speedup: best.and_then(|row| row.speedup),
+        ..Summary::new(Default::default())
+    };
+    let summary = run.summary.clone().unwrap_or_else(alone);
+    let mut fields = json!(Summary { identity: Default::default(), candidates: run.rows.len(), ..summary });
+    fields["folder"] = json!(run.folder.as_ref().map(|folder| folder.display().to_string()));
+    fields
 }
 
 pub fn replay(replay: &Replay) -> String {

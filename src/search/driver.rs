@@ -1,20 +1,21 @@
 //! Takes proposals through legality, code generation, compilation and timing, within the budgets.
 
 use std::collections::{HashMap, HashSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rayon::prelude::*;
-use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::drift::Drift;
 use super::pace::Pace;
-use super::{Ranking, Score};
+use super::{Ledger, Limits, Observer, Proposal, Ranking, Score, Stop};
 use crate::codegen::{Generated, generate};
 use crate::diagnostic::{Error, Kind, Result};
 use crate::isl::scanning_within;
-use crate::measure::{Bench, Effort, Outcome, Timing, interrupted};
+use crate::measure::{Bench, Candidate, Effort, Outcome, Timing};
+use crate::os::interrupted;
 use crate::recipe::{self, Region};
-use crate::record::{Row, RunFolder, Status};
+use crate::record::{Row, Status};
 use crate::space::Order;
 
 const FINALISTS: usize = 5;
@@ -24,187 +25,101 @@ const GENERATION_LIMIT: Duration = Duration::from_secs(4);
 /// Time allowed to any run on top of its share, for noise and for starting threads.
 const GRACE: f64 = 0.05;
 
-/// Why a search ended.
-#[derive(Debug)]
-pub enum Stop {
-    /// The strategy had nothing more to propose.
-    Finished,
-    Budget,
-    Candidates,
-    Interrupted,
-    Failed(Error),
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Stop {
-        Stop::Failed(error)
-    }
-}
-
-impl Stop {
-    pub fn name(&self) -> &'static str {
-        match self {
-            Stop::Finished => "finished",
-            Stop::Budget => "budget",
-            Stop::Candidates => "max-candidates",
-            Stop::Interrupted => "interrupted",
-            Stop::Failed(_) => "failed",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// When the command began, and when the search must end.
-    pub start: Instant,
-    pub deadline: Option<Instant>,
-    pub candidates: Option<usize>,
-    pub repeats: Option<usize>,
-    /// Whether only the winner matters, so that a clearly slower candidate is cut off at once.
-    pub impatient: bool,
-}
-
-pub trait Observer {
-    /// `best` is the greatest speed-up so far.
-    fn row(&mut self, row: &Row, best: Option<f64>);
-}
-
-pub struct Proposal {
-    /// What the table shows, and what tells proposals apart.
-    pub label: String,
-    pub steps: String,
-    pub coefficients: Vec<i64>,
-    pub order: Option<Order>,
-}
-
-/// What a search is about.
-#[derive(Clone, Debug)]
-pub struct Subject {
-    /// From 1.
-    pub region: usize,
-    /// The facts that its candidates are specialised for, if they are.
-    pub variant: String,
-    /// The reduced size at which they are measured, if any.
-    pub screened_at: String,
-}
-
-impl Subject {
-    pub fn owns(&self, row: &Row) -> bool {
-        row.region == self.region && row.variant == self.variant && row.screened_at == self.screened_at
-    }
-
-    /// The line of a recipe that comes before a candidate's steps.
-    pub fn opening(&self) -> String {
-        if self.variant.is_empty() { String::new() } else { format!("variant(\"{}\")\n", self.variant) }
-    }
-}
-
 pub struct Driver<'a, 'b> {
     /// With the subject's facts known.
     pub region: Region,
-    subject: Subject,
     pub bench: &'a mut Bench<'b>,
-    folder: &'a mut RunFolder,
+    pub ledger: Ledger<'a>,
     observer: &'a mut dyn Observer,
     pub limits: Limits,
-    /// The position among the events of the one that is minimised, if it is not time.
-    metric: Option<usize>,
-    /// The rows of the whole run, and where each label, order and code was first seen among them.
-    rows: &'a mut Vec<Row>,
-    labels: HashMap<String, Option<usize>>,
-    keys: HashMap<Order, usize>,
+    /// The rows that the search is expected to end with, and the time that it had at first.
+    expected: (Option<u64>, Duration),
     /// The steps of the best candidates.
     pub(super) finalists: Ranking<String>,
-    /// The machine's speed, and the scores that it has corrected, by row.
     pub(super) pace: Pace,
-    scores: HashMap<usize, f64>,
+    drift: Drift,
     /// The labels that this search has asked about.
     asked: HashSet<String>,
 }
 
 impl<'a, 'b> Driver<'a, 'b> {
     pub fn new(
-        (region, subject): (&Region, Subject),
+        region: &Region,
         bench: &'a mut Bench<'b>,
-        (folder, rows): (&'a mut RunFolder, &'a mut Vec<Row>),
+        mut ledger: Ledger<'a>,
         observer: &'a mut dyn Observer,
-        limits: Limits,
+        (limits, rows): (Limits, Option<u64>),
     ) -> Result<Driver<'a, 'b>> {
-        let region = recipe::plan(region, &subject.opening())?.region;
-        let labels = rows
-            .iter()
-            .enumerate()
-            .filter(|(_, row)| subject.owns(row))
-            .map(|(at, row)| (row.schedule.clone(), Some(at)))
-            .collect();
-        let (metric, finalists) = (bench.metric(), Ranking::new(FINALISTS));
         Ok(Driver {
-            region,
-            subject,
+            region: recipe::plan(region, &ledger.subject.opening())?.region,
+            drift: Drift::new(bench, &mut ledger)?,
             bench,
-            folder,
+            ledger,
             observer,
             limits,
-            metric,
-            rows,
-            labels,
-            keys: HashMap::new(),
-            finalists,
+            expected: (rows, limits.time_left()),
+            finalists: Ranking::new(FINALISTS),
             pace: Pace::new(),
-            scores: HashMap::new(),
             asked: HashSet::new(),
         })
+    }
+
+    /// Takes up the best rows of earlier sittings, which the strategy may not come to propose again.
+    /// `steps` gives the steps that a label stands for.
+    pub fn recall(&mut self, steps: impl Fn(&str) -> Option<String>) -> Result<()> {
+        let mut best = Ranking::new(FINALISTS);
+        let (labels, scores): (Vec<_>, _) =
+            self.ledger.rows().map(|row| (&row.schedule, self.ledger.score(row))).unzip();
+        best.add(labels, scores);
+        for (score, label) in best.entries {
+            self.finalists.add(steps(label), vec![Some(score)]);
+        }
+        let Some((score, steps)) = self.finalists.entries.first().filter(|_| self.is_race()) else { return Ok(()) };
+        if let Ok(code) = scanning_within(GENERATION_LIMIT, || Driver::code(&self.region, steps))
+            && let Some(Ok(leader)) = self.bench.compile(&[&code], COMPILE_LIMIT)?.pop()
+        {
+            self.pace.follow(leader, *score);
+        }
+        Ok(())
     }
 
     pub fn judged(&self) -> usize {
         self.asked.len()
     }
 
-    pub fn score(&self, timing: &Timing) -> Score {
-        self.metric
-            .map_or(Some(timing.seconds()), |at| timing.counts.get(at).copied().flatten().map(|count| count as f64))
+    /// What there is to say about the machine's noise.
+    pub fn warning(&self) -> Option<String> {
+        self.drift.warning(self.bench)
     }
 
-    fn row_score(&self, row: &Row) -> Score {
-        let corrected = self.scores.get(&row.same_as.unwrap_or(row.id)).copied();
-        corrected.or_else(|| self.score(&Timing { samples: vec![row.seconds?], counts: row.counts.clone() }))
-    }
-
-    pub fn time_left(&self) -> Duration {
-        self.limits.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
+    pub(super) fn phase(&mut self, what: &'static str) {
+        self.observer.phase(Some(what));
     }
 
     fn check_time(&self) -> Result<(), Stop> {
         if interrupted() {
             Err(Stop::Interrupted)
-        } else if self.time_left().is_zero() {
+        } else if self.limits.time_left().is_zero() {
             Err(Stop::Budget)
         } else {
             Ok(())
         }
     }
 
-    fn own_rows(&self) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(|row| self.subject.owns(row))
-    }
-
     /// Whether the search is for the least time alone.
     fn is_race(&self) -> bool {
-        self.limits.impatient && self.metric.is_none()
+        self.limits.impatient && self.bench.metric().is_none()
     }
 
     fn effort(&self) -> Effort {
         let (baseline, repeats) = (self.bench.baseline.seconds(), self.limits.repeats);
-        let best = self.own_rows().filter_map(|row| row.seconds).fold(baseline, f64::min);
+        let best = self.ledger.least_seconds.map_or(baseline, |least| least.min(baseline));
         let best = self.pace.leader_seconds().map_or(best, |now| now.clamp(best, 1.5 * best));
-        match self.is_race() {
-            true => Effort { repeats, cut_off: 1.6 * best + GRACE, hopeless: 1.25 * best + 1e-4 },
-            false => Effort {
-                repeats,
-                cut_off: (20.0 * baseline).min(4.0 * baseline + 4.0) + 20.0 * GRACE,
-                hopeless: f64::INFINITY,
-            },
-        }
+        let (cut_off, hopeless) = match self.is_race() {
+            true => (1.6 * best + GRACE, 1.25 * best + 1e-4),
+            false => ((20.0 * baseline).min(4.0 * baseline + 4.0) + 20.0 * GRACE, f64::INFINITY),
+        };
+        Effort { repeats, cut_off: cut_off.min(self.limits.time_left().as_secs_f64() + GRACE), hopeless }
     }
 
     /// The score of each proposal. One that is not a legal recipe scores `None` and gets no row.
@@ -212,30 +127,25 @@ impl<'a, 'b> Driver<'a, 'b> {
         self.check_time()?;
         let (mut fresh, mut seen) = (Vec::new(), HashSet::new());
         for proposal in proposals.iter().filter(|proposal| seen.insert(&proposal.label)) {
-            match self.labels.get(&proposal.label) {
-                Some(&Some(at)) => self.enter(proposal, at),
-                Some(None) => {}
+            match self.ledger.row(&proposal.label) {
+                Some(_) => self.enter(proposal),
                 None => fresh.push(proposal),
             }
         }
-        let room = self.limits.candidates.map_or(usize::MAX, |most| most.saturating_sub(self.own_rows().count()));
+        let room = self.limits.candidates.map_or(usize::MAX, |most| most.saturating_sub(self.ledger.count));
         self.measure(&fresh[..fresh.len().min(room)])?;
-        if fresh.len() > room && self.limits.candidates.is_some_and(|most| self.own_rows().count() >= most) {
+        if fresh.len() > room && self.limits.candidates.is_some_and(|most| self.ledger.count >= most) {
             return Err(Stop::Candidates);
         }
-        let score = |proposal: &Proposal| {
-            self.labels.get(&proposal.label).copied().flatten().and_then(|at| self.row_score(&self.rows[at]))
-        };
-        Ok(proposals.iter().map(score).collect())
+        Ok(proposals.iter().map(|proposal| self.ledger.score(self.ledger.row(&proposal.label)??)).collect())
     }
 
-    /// Notes that row `at` stands for the proposal.
-    fn enter(&mut self, proposal: &Proposal, at: usize) {
+    /// Notes that the search has come to the proposal's row, if it has one.
+    fn enter(&mut self, proposal: &Proposal) {
+        let Some(Some(row)) = self.ledger.row(&proposal.label) else { return };
+        self.finalists.add([proposal.steps.clone()], vec![self.ledger.score(row)]);
         self.asked.insert(proposal.label.clone());
-        self.labels.insert(proposal.label.clone(), Some(at));
-        proposal.order.into_iter().for_each(|order| _ = self.keys.entry(order).or_insert(at));
-        let score = self.row_score(&self.rows[at]);
-        self.finalists.add([proposal.steps.clone()], vec![score]);
+        proposal.order.into_iter().for_each(|order| self.ledger.link(order, &proposal.label));
     }
 
     pub fn code(region: &Region, steps: &str) -> Result<Generated> {
@@ -247,11 +157,11 @@ impl<'a, 'b> Driver<'a, 'b> {
     fn measure(&mut self, proposals: &[&Proposal]) -> Result<(), Stop> {
         // Only the first proposal of each order needs code, and only the first of each code a compiler.
         let mut claimed: HashSet<Order> = HashSet::new();
-        let mut is_first = |key: Order| !self.keys.contains_key(&key) && claimed.insert(key);
+        let mut is_first = |key: Order| self.ledger.twin(&key).is_none() && claimed.insert(key);
         let needed: Vec<_> = proposals.iter().map(|proposal| proposal.order.is_none_or(&mut is_first)).collect();
-        let (region, deadline) = (&self.region, self.limits.deadline);
-        let in_time = || !interrupted() && deadline.is_none_or(|deadline| Instant::now() < deadline);
-        let patience = self.time_left().min(if self.limits.impatient { GENERATION_LIMIT } else { Duration::MAX });
+        let (region, limits) = (&self.region, self.limits);
+        let in_time = || !interrupted() && !limits.time_left().is_zero();
+        let patience = limits.time_left().min(if limits.impatient { GENERATION_LIMIT } else { Duration::MAX });
         let generate = |(proposal, needed): (&&Proposal, bool)| {
             (needed && in_time()).then(|| scanning_within(patience, || Driver::code(region, &proposal.steps)))
         };
@@ -262,52 +172,51 @@ impl<'a, 'b> Driver<'a, 'b> {
         let digests: Vec<Option<Order>> = codes.iter().map(digest).collect();
         let novel: Vec<_> = (0..codes.len()).filter(|&at| digests[at].is_some_and(&mut is_first)).collect();
         let texts: Vec<_> = novel.iter().filter_map(|&at| codes[at].as_ref()?.as_ref().ok()).collect();
-        let limit = if self.limits.impatient { COMPILE_LIMIT / 3 } else { COMPILE_LIMIT };
+        let limit = if limits.impatient { COMPILE_LIMIT / 3 } else { COMPILE_LIMIT };
         let mut built: HashMap<_, _> =
-            novel.iter().copied().zip(self.bench.compile(&texts, limit.min(self.time_left()))?).collect();
+            novel.iter().copied().zip(self.bench.compile(&texts, limit.min(limits.time_left()))?).collect();
 
         if !built.is_empty() {
             self.pace.update(self.bench)?;
         }
         for (at, proposal) in proposals.iter().enumerate() {
             self.check_time()?;
-            let twin = proposal.order.into_iter().chain(digests[at]).find_map(|key| self.keys.get(&key).copied());
-            let row = match (twin, built.remove(&at), &codes[at]) {
-                (Some(twin), ..) => Row {
-                    status: Status::Same,
-                    same_as: self.rows[twin].same_as.or(Some(self.rows[twin].id)),
-                    samples: Vec::new(),
-                    ..self.rows[twin].clone()
-                },
-                (_, Some(Ok(candidate)), _) => {
-                    let effort = self.effort();
-                    let outcome = self.bench.measure(
-                        &candidate,
-                        &Effort { cut_off: effort.cut_off.min(self.time_left().as_secs_f64() + GRACE), ..effort },
-                    )?;
-                    match &outcome {
-                        Outcome::Ok(timing) if self.is_race() => {
-                            let score = self.pace.score(self.bench, &candidate, timing.seconds())?;
-                            self.scores.insert(self.rows.len() + 1, score);
-                        }
-                        Outcome::Ok(_) => {}
-                        _ => self.check_time()?,
-                    }
-                    self.row(outcome)
+            let twin = proposal.order.iter().chain(&digests[at]).find_map(|key| self.ledger.twin(key));
+            let (row, score) = match (twin, built.remove(&at), &codes[at]) {
+                (Some(twin), ..) => {
+                    (Row { status: Status::Same, same_as: twin.same_as.or(Some(twin.id)), ..twin.clone() }, None)
                 }
-                (_, Some(Err(complaint)), _) => self.row(Outcome::CompileError(complaint)),
+                (_, Some(Ok(candidate)), _) => self.time(&candidate)?,
+                (_, Some(Err(complaint)), _) => (self.row(Outcome::CompileError(complaint)), None),
                 (_, _, Some(Err(error))) if error.kind != Kind::Refused || proposal.order.is_some() => {
-                    self.row(Outcome::CompileError(error.message.clone()))
+                    (self.row(Outcome::CompileError(error.message.clone())), None)
                 }
                 _ => {
-                    self.labels.insert(proposal.label.clone(), None);
+                    self.ledger.refuse(&proposal.label);
                     continue;
                 }
             };
-            digests[at].into_iter().for_each(|digest| _ = self.keys.entry(digest).or_insert(self.rows.len()));
-            self.record(proposal, row)?;
+            let row = Row { schedule: proposal.label.clone(), coefficients: proposal.coefficients.clone(), ..row };
+            self.ledger.add(row, digests[at], score)?;
+            self.enter(proposal);
+            self.report();
         }
-        self.summarise()
+        Ok(self.ledger.checkpoint(self.bench.baseline.seconds())?)
+    }
+
+    /// The candidate's row, and its score if that is corrected for drift.
+    fn time(&mut self, candidate: &Candidate) -> Result<(Row, Option<f64>), Stop> {
+        self.drift.watch(self.bench, &mut self.ledger, self.observer, self.limits.time_left().as_secs_f64())?;
+        self.check_time()?;
+        let effort = self.effort();
+        let outcome = self.bench.measure(candidate, &effort)?;
+        let score = match &outcome {
+            Outcome::Ok(timing) if self.is_race() => Some(self.pace.score(self.bench, candidate, timing.seconds())?),
+            Outcome::Ok(_) => None,
+            // What the end of the search cut short is no failure of the candidate's.
+            _ => self.check_time().map(|()| None)?,
+        };
+        Ok((self.row(outcome), score))
     }
 
     fn row(&self, outcome: Outcome) -> Row {
@@ -323,9 +232,7 @@ impl<'a, 'b> Driver<'a, 'b> {
             (seconds.map(|seconds| self.bench.baseline.seconds() / seconds), timing.unwrap_or_default());
         Row {
             id: 0,
-            region: self.subject.region,
-            variant: self.subject.variant.clone(),
-            screened_at: self.subject.screened_at.clone(),
+            subject: self.ledger.subject.clone(),
             schedule: String::new(),
             status,
             seconds,
@@ -334,29 +241,16 @@ impl<'a, 'b> Driver<'a, 'b> {
             elapsed: 0.0,
             samples,
             note,
+            shard: None,
             counts,
             coefficients: Vec::new(),
         }
     }
 
-    fn record(&mut self, proposal: &Proposal, row: Row) -> Result<()> {
-        let (id, elapsed) = (self.rows.len() + 1, self.limits.start.elapsed().as_secs_f64());
-        let row =
-            Row { id, elapsed, schedule: proposal.label.clone(), coefficients: proposal.coefficients.clone(), ..row };
-        self.folder.append(&row)?;
-        let best = self.own_rows().chain([&row]).filter_map(|row| row.speedup).reduce(f64::max);
-        self.observer.row(&row, best);
-        self.rows.push(Row { coefficients: Vec::new(), samples: Vec::new(), ..row });
-        self.enter(proposal, id - 1);
-        Ok(())
-    }
-
-    /// Keeps the summary current while the search runs.
-    fn summarise(&self) -> Result<(), Stop> {
-        let (baseline, best) =
-            (self.bench.baseline.seconds(), self.own_rows().filter_map(|row| row.seconds).reduce(f64::min));
-        let speedup = best.map(|best| baseline / best);
-        Ok(self.folder.summarise(&json!({"candidates": self.rows.len(), "baseline_seconds": baseline, "best_seconds": best, "speedup": speedup, "stopped": null}))?)
+    fn report(&mut self) {
+        let by_rows = self.expected.0.map_or(0.0, |total| self.ledger.count as f64 / total as f64);
+        let by_time = 1.0 - self.limits.time_left().div_duration_f64(self.expected.1);
+        self.observer.progress(self.ledger.count, by_rows.max(by_time).min(1.0), self.ledger.best_speedup);
     }
 }
 

@@ -1,17 +1,20 @@
 //! Connects a strategy on an affine space to the driver.
 
-use super::driver::Proposal;
-use super::{Driver, Judge, Score, Stop, Strategy};
+use super::{Driver, Judge, Proposal, Score, Stop};
 use crate::diagnostic::Result;
-use crate::recipe::schedule_step;
 use crate::space::{Orders, Point, Prepared, Space};
 
-struct Measured<'a, 'b, 'c> {
-    driver: &'a mut Driver<'b, 'c>,
+pub struct Measured<'a, 'b, 'c> {
+    pub driver: &'a mut Driver<'b, 'c>,
     space: &'a Space,
     orders: Orders<'a>,
-    /// The steps that come before each schedule.
-    preparation: &'a str,
+    prepared: &'a Prepared,
+}
+
+impl<'a, 'b, 'c> Measured<'a, 'b, 'c> {
+    pub fn new(driver: &'a mut Driver<'b, 'c>, prepared: &'a Prepared, space: &'a Space) -> Result<Self> {
+        Ok(Measured { orders: Orders::new(prepared.region.scop(), &driver.bench.parameters)?, driver, space, prepared })
+    }
 }
 
 impl Judge for Measured<'_, '_, '_> {
@@ -20,7 +23,7 @@ impl Judge for Measured<'_, '_, '_> {
             let (label, order) =
                 (self.space.coefficients.show(point), self.orders.key(&self.space.coefficients.rows(point))?);
             Ok(Proposal {
-                steps: self.preparation.to_owned() + &schedule_step(&label),
+                steps: self.prepared.scheduled(&label),
                 label,
                 coefficients: point.concat(),
                 order: Some(order),
@@ -39,11 +42,4 @@ pub fn coefficient_columns(space: &Space) -> Vec<String> {
     (1..=space.dimensions.len())
         .flat_map(|dimension| space.coefficients.names().into_iter().map(move |name| format!("t{dimension}.{name}")))
         .collect()
-}
-
-pub fn explore(driver: &mut Driver, prepared: &Prepared, space: &Space, strategy: &Strategy, seed: u64) -> Stop {
-    match Orders::new(prepared.region.scop(), &driver.bench.parameters) {
-        Ok(orders) => strategy.run(space, seed, &mut Measured { driver, space, orders, preparation: &prepared.steps }),
-        Err(error) => Stop::Failed(error),
-    }
 }

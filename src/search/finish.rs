@@ -6,7 +6,11 @@ use super::Driver;
 use crate::codegen::Generated;
 use crate::diagnostic::Result;
 use crate::front::Program;
-use crate::measure::{Effort, Setup, Timing, compare_programs, interrupted};
+use crate::isl::scanning_within;
+use crate::measure::{Candidate, Effort, Setup, Timing, compare_programs, in_turn};
+use crate::os::interrupted;
+use crate::record::Outcome;
+use crate::stats;
 
 /// A winner must be at least this many times better than the original.
 const MARGIN: f64 = 1.03;
@@ -19,22 +23,15 @@ const ENOUGH: Duration = Duration::from_secs(2);
 const CLEAR_LEAD: f64 = 1.5;
 const LONG_RUN: f64 = 1.0;
 
-#[derive(Clone, Debug)]
-pub struct Finish {
-    /// The winner's steps. `None` if nothing clearly beats the original.
-    pub steps: Option<String>,
-    pub baseline_seconds: f64,
-    /// The winner's seconds, or the original's if there is none.
-    pub best_seconds: f64,
-    /// The two values of the minimised event, if that is not time.
-    pub counts: Option<[f64; 2]>,
-    /// Whether the figures come from the real program.
-    pub confirmed: bool,
+/// The best finalist: its position, itself, and the original's timing and its own.
+type Chosen = (usize, Candidate, [Timing; 2]);
+
+fn patient(driver: &Driver) -> Effort {
+    Effort { repeats: None, cut_off: 10.0 * driver.bench.baseline.seconds() + 1.0, hopeless: f64::INFINITY }
 }
 
-/// Times the original and the finalists in turn, and returns the best one's position and both timings.
-/// If they were only `screened`, their results are checked too.
-fn retime(driver: &mut Driver, codes: &[Generated], lead: f64, screened: bool) -> Result<Option<(usize, [Timing; 2])>> {
+/// Times the original and the finalists in turn. If they were only `screened`, their results are checked too.
+fn retime(driver: &mut Driver, codes: &[Generated], lead: f64, screened: bool) -> Result<Option<Chosen>> {
     let built = driver.bench.compile(&codes.iter().collect::<Vec<_>>(), Duration::from_secs(300))?;
     let baseline = driver.bench.baseline.clone();
     let settled = lead > CLEAR_LEAD && baseline.seconds() > LONG_RUN;
@@ -42,7 +39,7 @@ fn retime(driver: &mut Driver, codes: &[Generated], lead: f64, screened: bool) -
         .into_iter()
         .chain(built.into_iter().map(Result::ok))
         .collect();
-    let effort = Effort { repeats: None, cut_off: 10.0 * baseline.seconds() + 1.0, hopeless: f64::INFINITY };
+    let effort = patient(driver);
     let (start, mut best) = (Instant::now(), vec![None::<Timing>; contenders.len()]);
     for round in (0..MOST_ROUNDS).take_while(|&round| round == 0 || start.elapsed() < ENOUGH) {
         for (contender, best) in contenders.iter_mut().zip(&mut best) {
@@ -59,60 +56,81 @@ fn retime(driver: &mut Driver, codes: &[Generated], lead: f64, screened: bool) -
     let timed = best.into_iter().enumerate().filter_map(|(at, timing)| Some((at, timing?)));
     Ok(timed
         .min_by(|a, b| score(driver, &a.1).total_cmp(&score(driver, &b.1)))
-        .map(|(at, timing)| (at, [original, timing])))
+        .and_then(|(at, timing)| Some((at, contenders[at + 1].take()?, [original, timing]))))
 }
 
 fn score(driver: &Driver, timing: &Timing) -> f64 {
-    driver.score(timing).unwrap_or(f64::INFINITY)
+    driver.ledger.score_of(timing.seconds(), &timing.counts).unwrap_or(f64::INFINITY)
 }
 
+fn unchanged(seconds: f64) -> Outcome {
+    Outcome { baseline_seconds: seconds, best_seconds: seconds, speedup_interval: Some([1.0; 2]), ..Outcome::default() }
+}
+
+fn changed(steps: &str, [baseline_seconds, best_seconds]: [f64; 2]) -> Outcome {
+    Outcome { changed: true, steps: steps.to_owned(), baseline_seconds, best_seconds, ..Outcome::default() }
+}
+
+/// The outcome of rounds in which the original and `steps` took these seconds. With `counts` it is those that decide.
+fn verdict(steps: &str, rounds: Vec<[f64; 2]>, counts: Option<[f64; 2]>) -> Outcome {
+    let [before, after] = [0, 1].map(|side| rounds.iter().map(|round| round[side]).collect::<Vec<_>>());
+    let means = [&before, &after].map(|side| stats::geometric_mean(side));
+    let is_faster = stats::least(&before) >= MARGIN * stats::least(&after) && means[0] > means[1];
+    if counts.is_none() && !is_faster {
+        return Outcome { rounds, ..unchanged(means[0]) };
+    }
+    Outcome { speedup_interval: stats::ratio_interval(&before, &after), rounds, counts, ..changed(steps, means) }
+}
+
+/// The final figures come from rounds of their own, since the luck that chose the winner would flatter it.
 /// After Ctrl-C nothing more is timed, and the search's own figures stand.
-pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<Finish> {
+pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<Outcome> {
+    driver.phase("checking the winner");
     let (to_beat, screened) = (score(driver, &driver.bench.baseline), driver.bench.screened.is_some());
     driver.bench.end_screening()?;
-    let (baseline, finalists) = (driver.bench.baseline.clone(), driver.finalists.entries.clone());
-    let unchanged = |seconds| Finish {
-        steps: None,
-        baseline_seconds: seconds,
-        best_seconds: seconds,
-        counts: None,
-        confirmed: false,
+    let (baseline, finalists) = (driver.bench.baseline.seconds(), driver.finalists.entries.clone());
+    let lead = |leader: &(f64, String)| to_beat / (leader.0 * driver.pace.factor);
+    let Some((leader, lead)) = finalists.first().map(|own| (own, lead(own))).filter(|own| own.1 * DOUBT > 1.0) else {
+        return Ok(unchanged(baseline));
     };
-    let Some(leader) = finalists.first().filter(|leader| leader.0 * driver.pace.factor < DOUBT * to_beat) else {
-        return Ok(unchanged(baseline.seconds()));
+    let as_searched = if lead > MARGIN { changed(&leader.1, [baseline, baseline / lead]) } else { unchanged(baseline) };
+    let mut confirm = || {
+        let close = finalists.iter().filter(|finalist| finalist.0 < 1.15 * leader.0);
+        let code = |steps| scanning_within(Duration::MAX, || Driver::code(&driver.region, steps));
+        let codes = close.map(|finalist| code(&finalist.1)).collect::<Result<Vec<_>>>()?;
+        let Some((at, winner, timings)) = retime(driver, &codes, lead, screened)? else {
+            return Ok(unchanged(baseline));
+        };
+        let (steps, scores) = (&finalists[at].1, timings.each_ref().map(|timing| score(driver, timing)));
+        if scores[0] < MARGIN * scores[1] {
+            return Ok(unchanged(timings[0].seconds()));
+        }
+        let plan = crate::recipe::plan(&driver.region, steps)?;
+        // A region of a few microseconds, run once with cold caches, says more about the machine than the loops.
+        let real = compare_programs(program, plan.region.scop(), &codes[at], setup)?;
+        if let Some(rounds) = real.filter(|_| setup.metric.is_none() && timings[0].seconds() > 1e-4) {
+            return Ok(Outcome { timed_in_real_program: true, ..verdict(steps, rounds, None) });
+        }
+        let (sides, effort) = ([driver.bench.original.clone(), winner], patient(driver));
+        let rounds = in_turn(|side| Ok(driver.bench.retime(&sides[side], &effort, false)?.map(|own| own.seconds())))?;
+        Ok(rounds.map_or(unchanged(baseline), |rounds| verdict(steps, rounds, setup.metric.map(|_| scores))))
     };
-    let lead = to_beat / (leader.0 * driver.pace.factor);
-    let as_searched = Finish {
-        steps: Some(leader.1.clone()),
-        best_seconds: baseline.seconds() / lead,
-        ..unchanged(baseline.seconds())
-    };
-    let as_searched = if lead > MARGIN { as_searched } else { unchanged(baseline.seconds()) };
-    let close = finalists.iter().filter(|finalist| finalist.0 < 1.15 * leader.0 && !interrupted());
-    let codes = close.map(|finalist| Driver::code(&driver.region, &finalist.1)).collect::<Result<Vec<_>>>()?;
-    let retimed = if interrupted() { None } else { retime(driver, &codes, lead, screened)? };
-    if interrupted() {
-        return Ok(as_searched);
+    let confirmed = (!interrupted()).then(&mut confirm);
+    confirmed.filter(|_| !interrupted()).unwrap_or(Ok(as_searched))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_winner_must_lead_at_best_and_on_average() {
+        let won = verdict("steps", vec![[4.0, 1.0], [9.0, 4.0], [6.0, 2.0]], None);
+        assert!(won.changed && (won.baseline_seconds / won.best_seconds - 3.0).abs() < 1e-9);
+        assert!(
+            won.speedup_interval.is_some_and(|[low, high]| (1.4..1.5).contains(&low) && (6.1..6.2).contains(&high))
+        );
+        assert!(!verdict("steps", vec![[1.02, 1.0], [2.0, 1.0]], None).changed);
+        assert!(!verdict("steps", vec![[1.1, 1.0], [1.1, 2.0]], None).changed);
     }
-    let Some((at, timings)) = retimed else { return Ok(unchanged(baseline.seconds())) };
-    let (scores, mut seconds) =
-        (timings.each_ref().map(|timing| score(driver, timing)), timings.map(|timing| timing.seconds()));
-    if scores[0] < MARGIN * scores[1] {
-        return Ok(unchanged(seconds[0]));
-    }
-    let plan = crate::recipe::plan(&driver.region, &finalists[at].1)?;
-    let real = match compare_programs(program, plan.region.scop(), &codes[at], setup) {
-        Err(_) if interrupted() => None,
-        real => real?.filter(|_| setup.metric.is_none()),
-    };
-    // A region of a few microseconds, run once with cold caches, says more about the machine than the loops.
-    let real = real
-        .map(|samples| samples.map(|samples| Timing { samples, counts: Vec::new() }.seconds()))
-        .filter(|_| seconds[0] > 1e-4);
-    seconds = real.unwrap_or(seconds);
-    if real.is_some() && seconds[0] < MARGIN * seconds[1] {
-        return Ok(Finish { confirmed: true, ..unchanged(seconds[0]) });
-    }
-    let (steps, counts) = (Some(finalists[at].1.clone()), setup.metric.map(|_| scores));
-    Ok(Finish { steps, baseline_seconds: seconds[0], best_seconds: seconds[1], counts, confirmed: real.is_some() })
 }

@@ -2,30 +2,32 @@
 //! times, keeps the budgets and decides when to stop.
 
 mod decoupling;
+mod drift;
 mod driver;
 mod exhaustive;
 mod explore;
 mod finish;
 mod genetic;
+mod ledger;
 mod pace;
 mod parameters;
 mod random;
 mod replay;
 mod sample;
+mod terms;
 mod tune;
 
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
-
 pub use decoupling::Traversal;
-pub use driver::{Driver, Limits, Observer, Stop, Subject, ensure_guard_passes};
-pub use exhaustive::{Shard, ensure_enumerable};
-pub use explore::{coefficient_columns, explore};
-pub use finish::{Finish, finish};
+pub use driver::{Driver, ensure_guard_passes};
+pub use exhaustive::ensure_enumerable;
+pub use explore::{Measured, coefficient_columns};
+pub use finish::finish;
+pub use ledger::Ledger;
 pub use parameters::{Tunable, tune_parameters};
 pub use replay::{Replay, replay};
 pub use sample::{sample_affine, sample_steps, sample_tuning};
-pub use tune::tune;
+pub use terms::{Clock, Limits, Observer, Proposal, Shard, Stop};
+pub use tune::{steps_of_label, tune};
 
 use crate::space::{Point, Space};
 
@@ -42,18 +44,19 @@ pub trait Judge {
 
 #[derive(Clone, Debug)]
 pub enum Strategy {
-    Exhaustive(Shard),
+    Exhaustive,
     Random,
     Decoupling(Traversal),
     Genetic,
 }
 
 impl Strategy {
-    pub fn run(&self, space: &Space, seed: u64, judge: &mut dyn Judge) -> Stop {
-        let random = &mut ChaCha8Rng::seed_from_u64(seed);
+    /// The shards of an exhaustive or a random search share its points. Those of a heuristic search on their own.
+    pub fn run(&self, space: &Space, seed: u64, shard: Shard, judge: &mut dyn Judge) -> Stop {
+        let random = &mut shard.random(seed);
         let ended = match self {
-            Strategy::Exhaustive(shard) => exhaustive::search(space, *shard, judge),
-            Strategy::Random => random::search(space, judge, random),
+            Strategy::Exhaustive => exhaustive::search(space, shard, judge),
+            Strategy::Random => random::search(space, shard, judge, &mut Shard::WHOLE.random(seed)),
             Strategy::Decoupling(traversal) => decoupling::search(space, traversal, judge, random),
             Strategy::Genetic => genetic::search(space, judge, random),
         };
@@ -61,8 +64,16 @@ impl Strategy {
     }
 }
 
+fn in_batches(points: impl Iterator<Item = Point>, size: usize, judge: &mut dyn Judge) -> Result<(), Stop> {
+    let mut points = points.peekable();
+    while points.peek().is_some() {
+        judge.judge(&points.by_ref().take(size).collect::<Vec<_>>())?;
+    }
+    Ok(())
+}
+
 /// Calls `round` until it has found nothing new `patience` times in a row.
-fn until_stale(
+pub fn until_stale(
     judge: &mut dyn Judge,
     patience: usize,
     mut round: impl FnMut(&mut dyn Judge) -> Result<(), Stop>,

@@ -21,6 +21,11 @@ impl Pace {
         Pace { factor: 1.0, leader: None }
     }
 
+    /// Takes up the leader of an earlier sitting, whose scores then stay comparable.
+    pub fn follow(&mut self, leader: Candidate, score: f64) {
+        self.leader = Some((leader, score));
+    }
+
     pub fn leader_seconds(&self) -> Option<f64> {
         self.leader.as_ref().map(|leader| leader.1 * self.factor)
     }

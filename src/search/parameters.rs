@@ -2,12 +2,10 @@
 
 use std::collections::HashSet;
 
+use rand::Rng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 
-use super::driver::Proposal;
-use super::{Driver, Ranking, Stop};
+use super::{Driver, Proposal, Ranking, Shard, Stop};
 use crate::recipe::{Constants, Parameter, Script};
 
 const POPULATION: usize = 6;
@@ -25,6 +23,14 @@ pub struct Tunable<'a> {
     pub region: (usize, usize),
 }
 
+impl Tunable<'_> {
+    /// The steps for a label, which sets the parameters. `None` if that breaks a constraint.
+    pub fn steps(&self, label: &str) -> Option<String> {
+        let values = crate::recipe::own(label).ok()?.constants.into_iter().chain(self.fixed.clone()).collect();
+        Some(format!("{label}\n{}", self.script.bind(&values).ok()?.steps_of(self.region.0, self.region.1).ok()?))
+    }
+}
+
 struct Search<'a, 'b, 'c> {
     driver: &'a mut Driver<'b, 'c>,
     tunable: Tunable<'a>,
@@ -35,15 +41,13 @@ struct Search<'a, 'b, 'c> {
 impl Search<'_, '_, '_> {
     /// Settings that break a constraint are left out. Returns whether any was new.
     fn evaluate(&mut self, settings: impl Iterator<Item = Vec<i64>>) -> Result<bool, Stop> {
-        let Tunable { script, parameters, fixed, region } = self.tunable;
+        let Tunable { parameters, .. } = self.tunable;
         let fresh: Vec<_> = settings.filter(|setting| self.tried.insert(setting.clone())).collect();
         let propose = |setting: &Vec<i64>| {
             let own: Constants =
                 parameters.iter().map(|parameter| parameter.name.clone()).zip(setting.iter().copied()).collect();
             let label = own.iter().map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join("; ");
-            let steps =
-                script.bind(&own.into_iter().chain(fixed.clone()).collect()).ok()?.steps_of(region.0, region.1).ok()?;
-            Some(Proposal { steps: format!("{label}\n{steps}"), label, coefficients: setting.clone(), order: None })
+            Some(Proposal { steps: self.tunable.steps(&label)?, label, coefficients: setting.clone(), order: None })
         };
         let proposals: Vec<_> = fresh.iter().filter_map(propose).collect();
         let scores = self.driver.evaluate(&proposals)?;
@@ -51,7 +55,8 @@ impl Search<'_, '_, '_> {
         Ok(!fresh.is_empty())
     }
 
-    fn run(&mut self, random: &mut impl Rng) -> Result<(), Stop> {
+    /// The first shard starts from the defaults, and each other one from a place of its own.
+    fn run(&mut self, shard: Shard, random: &mut impl Rng) -> Result<(), Stop> {
         let parameters = self.tunable.parameters;
         let defaults: Vec<_> = parameters.iter().map(|parameter| parameter.value).collect();
         let ladders: Vec<_> = parameters.iter().map(|parameter| parameter.choices.ladder()).collect();
@@ -60,7 +65,12 @@ impl Search<'_, '_, '_> {
             let value = ladders[at][here.saturating_add_signed(rungs).min(ladders[at].len() - 1)];
             [&setting[..at], &[value], &setting[at + 1..]].concat()
         };
-        self.evaluate([defaults.clone()].into_iter())?;
+        let mut elsewhere = || ladders.iter().filter_map(|ladder| ladder.choose(random).copied()).collect();
+        let starts: Vec<_> = (0..if shard.index == 0 { 0 } else { POPULATION }).map(|_| elsewhere()).collect();
+        self.evaluate(starts.into_iter())?;
+        if self.best.entries.is_empty() {
+            self.evaluate([defaults.clone()].into_iter())?;
+        }
         let leader = |best: &Ranking<Vec<i64>>| best.entries.first().map_or(&defaults, |entry| &entry.1).clone();
         for reach in [2, 1] {
             for at in 0..parameters.len() {
@@ -93,7 +103,7 @@ impl Search<'_, '_, '_> {
 }
 
 /// There is at least one parameter.
-pub fn tune_parameters(driver: &mut Driver, tunable: Tunable, seed: u64) -> Stop {
+pub fn tune_parameters(driver: &mut Driver, tunable: Tunable, seed: u64, shard: Shard) -> Stop {
     let mut search = Search { driver, tunable, best: Ranking::new(POPULATION), tried: HashSet::new() };
-    search.run(&mut ChaCha8Rng::seed_from_u64(seed)).err().unwrap_or(Stop::Finished)
+    search.run(shard, &mut shard.random(seed)).err().unwrap_or(Stop::Finished)
 }

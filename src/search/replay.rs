@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Judge, Score, Stop, Strategy};
+use super::{Judge, Score, Shard, Stop, Strategy};
 use crate::diagnostic::{Error, Result};
 use crate::record::Row;
 use crate::space::{Point, Space};
@@ -56,7 +56,13 @@ impl Judge for Table<'_> {
     }
 }
 
-pub fn replay(space: &Space, rows: &[Row], strategy: &Strategy, seed: u64, limit: Option<usize>) -> Result<Replay> {
+pub fn replay(
+    space: &Space,
+    rows: &[Row],
+    strategy: &Strategy,
+    (seed, shard): (u64, Shard),
+    limit: Option<usize>,
+) -> Result<Replay> {
     let best = rows.iter().filter_map(|row| row.seconds).reduce(f64::min);
     let best_in_table = best.ok_or_else(|| {
         Error::refused("the table has no timed row").remedy("replay on the folder of an exhaustive run")
@@ -64,7 +70,7 @@ pub fn replay(space: &Space, rows: &[Row], strategy: &Strategy, seed: u64, limit
     let seconds = rows.iter().map(|row| (row.schedule.as_str(), row.seconds)).collect();
     let result = Replay { runs: 0, runs_to_near_best: None, best_found: None, best_in_table };
     let mut table = Table { space, seconds, seen: HashSet::new(), limit: limit.unwrap_or(usize::MAX), result };
-    match strategy.run(space, seed, &mut table) {
+    match strategy.run(space, seed, shard, &mut table) {
         Stop::Failed(error) => Err(error),
         _ => Ok(Replay { runs: table.seen.len(), ..table.result }),
     }

@@ -1,5 +1,8 @@
 use std::collections::HashSet;
 
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
 use super::*;
 use crate::space::{Class, Shape};
 use crate::testing::region_of;
@@ -50,7 +53,7 @@ fn space(kernel: &str) -> Space {
 fn search<'a>(space: &'a Space, strategy: &Strategy, seed: u64, limit: usize) -> (Landscape<'a>, Stop) {
     let goal = space.draw_sparse(12, &mut ChaCha8Rng::seed_from_u64(100 + seed));
     let mut landscape = Landscape { space, goal, seen: Vec::new(), limit };
-    let stop = strategy.run(space, seed, &mut landscape);
+    let stop = strategy.run(space, seed, Shard::WHOLE, &mut landscape);
     (landscape, stop)
 }
 
@@ -89,7 +92,15 @@ fn a_dimension_that_is_not_traversed_stays_at_its_origin() {
 #[test]
 fn shards_partition_the_space() {
     let space = space("matmult");
-    let shard = |index| search(&space, &Strategy::Exhaustive(Shard { index, count: 5 }), 1, 1000).0.seen;
+    let part = |strategy: Strategy, shard, limit| {
+        let mut landscape = Landscape { space: &space, goal: space.origin(), seen: Vec::new(), limit };
+        strategy.run(&space, 1, shard, &mut landscape);
+        landscape.seen
+    };
+    let drawn = [0, 1].map(|index| part(Strategy::Random, Shard { index, count: 2 }, 31));
+    let dealt: Vec<_> = (0..64).map(|at| drawn[at % 2][at / 2].clone()).collect();
+    assert_eq!(dealt, part(Strategy::Random, Shard::WHOLE, 63));
+    let shard = |index| part(Strategy::Exhaustive, Shard { index, count: 5 }, 1000);
     let sizes: Vec<_> =
         (0..5).map(|index| ensure_enumerable(&space, Shard { index, count: 5 }).unwrap() as usize).collect();
     assert_eq!((0..5).map(|index| shard(index).len()).collect::<Vec<_>>(), sizes);

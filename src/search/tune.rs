@@ -3,13 +3,11 @@
 
 use std::collections::HashSet;
 
+use rand::Rng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::driver::Proposal;
-use super::{Driver, Ranking, Stop};
+use super::{Driver, Proposal, Ranking, Shard, Stop};
 use crate::space::{Genome, Tuning};
 
 const POPULATION: usize = 6;
@@ -30,10 +28,16 @@ struct Search<'a, 'b, 'c> {
 impl Search<'_, '_, '_> {
     fn evaluate(&mut self, genomes: Vec<Genome>) -> Result<(), Stop> {
         let tuning = self.tuning;
-        let with_steps = |genome| tuning.steps(&genome).ok().map(|steps| (genome, steps));
+        let with_steps =
+            |genome| (!crate::os::interrupted()).then(|| tuning.steps(&genome))?.ok().map(|steps| (genome, steps));
         let (genomes, steps): (Vec<_>, Vec<_>) = genomes.into_par_iter().filter_map(with_steps).unzip();
-        let propose = |steps: String| Proposal { label: label(&steps), steps, coefficients: Vec::new(), order: None };
-        let scores = self.driver.evaluate(&steps.into_iter().map(propose).collect::<Vec<_>>())?;
+        let propose = |(genome, steps): (&Genome, String)| Proposal {
+            label: label(&steps),
+            steps,
+            coefficients: tuning.traits(genome),
+            order: None,
+        };
+        let scores = self.driver.evaluate(&genomes.iter().zip(steps).map(propose).collect::<Vec<_>>())?;
         self.best.add(genomes, scores);
         Ok(())
     }
@@ -58,8 +62,10 @@ impl Search<'_, '_, '_> {
         })
     }
 
-    fn run(&mut self, random: &mut impl Rng) -> Result<(), Stop> {
-        let (seeds, batch) = (self.tuning.seeds(), 2 * rayon::current_num_threads().min(8));
+    /// Shards share the seeds out, so that each climbs from other places.
+    fn run(&mut self, shard: Shard, random: &mut impl Rng) -> Result<(), Stop> {
+        let (all, batch) = (self.tuning.seeds(), 2 * rayon::current_num_threads().min(8));
+        let seeds: Vec<_> = Shard { index: shard.index % all.len().max(1), ..shard }.of(all).collect();
         let (first, later) = seeds.split_at(FIRST_SEEDS.min(seeds.len()));
         self.tried.extend(seeds.iter().cloned());
         // The first answer should not wait for a whole batch to compile.
@@ -84,8 +90,26 @@ fn label(steps: &str) -> String {
     steps.replace("\",\n         \"", "; ").trim_end().replace('\n', "; ")
 }
 
-pub fn tune(driver: &mut Driver, tuning: &Tuning, seed: u64) -> Stop {
+/// The steps of which [`label`] made `label`.
+pub fn steps_of_label(label: &str) -> String {
+    let part = |(at, part): (usize, &str)| part.replace("; ", if at % 2 == 1 { "\",\n         \"" } else { "\n" });
+    label.split('"').enumerate().map(part).collect::<Vec<_>>().join("\"") + "\n"
+}
+
+pub fn tune(driver: &mut Driver, tuning: &Tuning, seed: u64, shard: Shard) -> Stop {
     let mut search =
         Search { driver, tuning, best: Ranking::new(POPULATION), tried: HashSet::new(), spent: HashSet::new() };
-    search.run(&mut ChaCha8Rng::seed_from_u64(seed)).err().unwrap_or(Stop::Finished)
+    search.run(shard, &mut shard.random(seed)).err().unwrap_or(Stop::Finished)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_gives_its_steps_back() {
+        let steps =
+            format!("expand(\"sum\", 2)\n{}unroll(1, 2, 4)\n", crate::recipe::schedule_step("S0: (i); S1: (j, i)"));
+        assert_eq!((label(&steps).lines().count(), steps_of_label(&label(&steps))), (1, steps));
+    }
 }

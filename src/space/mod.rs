@@ -86,9 +86,9 @@ impl Space {
         self.dimensions.par_iter().map(sizes).collect()
     }
 
-    #[cfg(test)]
     pub fn contains(&self, point: &Point) -> bool {
         point.len() == self.dimensions.len()
+            && point.iter().all(|row| row.len() == self.coefficients.len())
             && self.dimensions.iter().zip(point).all(|(dimension, row)| dimension.polytope.contains(row))
     }
 

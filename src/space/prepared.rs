@@ -20,6 +20,11 @@ impl Prepared {
         Prepared { steps: String::new(), region: region.clone() }
     }
 
+    /// The steps that give the prepared region's statements these times.
+    pub fn scheduled(&self, rows: &str) -> String {
+        self.steps.clone() + &recipe::schedule_step(rows)
+    }
+
     fn then(&self, step: String) -> Option<Prepared> {
         Some(Prepared { region: recipe::plan(&self.region, &step).ok()?.region, steps: self.steps.clone() + &step })
     }

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
@@ -10,6 +11,23 @@ pub const SANITIZED: &[&str] =
     &["-O0", "-w", "-fopenmp", "-ffp-contract=off", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
 /// Makes generated code print `<1>` when its loops run, and `<0>` when the original does.
 pub const TRACE: &str = "-DPOLYSEEK_TRACE(fast)=__builtin_printf(\"<%d>\", fast)";
+
+/// A search of [`matmult`] that has few points.
+pub const SMALL: &str = "explore k.c --param n=12 --cflags=-O1 --repeats 2 --bounds=0,1,0,1,0,1";
+
+pub fn matmult() -> Scratch {
+    Scratch::with(std::fs::read(repository("bench_kernels/matmult.c")).unwrap())
+}
+
+/// Fails only if it looks like never happening.
+#[track_caller]
+pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_so() {
+        assert!(start.elapsed() < Duration::from_secs(240), "waited in vain until {what}");
+        std::thread::sleep((start.elapsed() / 50).clamp(Duration::from_millis(2), Duration::from_millis(200)));
+    }
+}
 
 pub fn repository(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
@@ -65,6 +83,13 @@ impl Scratch {
         scratch
     }
 
+    /// A copy of a folder of the repository.
+    pub fn copy_of(folder: &str) -> Scratch {
+        let scratch = Scratch::new();
+        Scratch::finish(scratch.command("cp").args(["-R", &repository(&format!("{folder}/.")), "."])).ok();
+        scratch
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -84,7 +109,7 @@ impl Scratch {
         command
     }
 
-    fn finish(command: &mut Command) -> Ran {
+    pub fn finish(command: &mut Command) -> Ran {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Ran { status: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
@@ -129,6 +154,14 @@ impl Scratch {
         [sample("affine"), sample("tuning")].concat()
     }
 
+    pub fn summary(&self, folder: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(&format!("{folder}/summary.json"))).unwrap()
+    }
+
+    pub fn column(&self, folder: &str, name: &str) -> Vec<String> {
+        self.rows(folder).iter().map(|row| row[name].clone()).collect()
+    }
+
     pub fn rows(&self, folder: &str) -> Vec<std::collections::HashMap<String, String>> {
         csv::Reader::from_path(self.path(folder).join("results.csv"))
             .unwrap()
@@ -150,7 +183,12 @@ pub fn has(program: &str) -> bool {
     let found = Command::new(program).arg("--version").output().is_ok();
     assert!(found || std::env::var_os("POLYSEEK_TEST_EVERYTHING").is_none(), "{program} is missing");
     if !found {
-        eprintln!("skipped: {program} is not installed");
+        // The test harness would hide what `eprintln!` writes.
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        _ = std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("skipped in {test}: {program} is not installed\n").as_bytes(),
+        );
     }
     found
 }

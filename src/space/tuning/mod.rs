@@ -13,6 +13,7 @@ mod moves;
 mod nest;
 mod profile;
 mod skeleton;
+mod traits;
 
 use std::time::Duration;
 
@@ -95,6 +96,14 @@ impl Tuning {
         let seeds = model::seeds(&self.skeletons, &[model::Style::Blocks], &self.hardware);
         let Some(genome) = seeds.into_iter().next() else { return Ok(String::new()) };
         draft::draft(&self.skeletons[genome.skeleton], &genome.bands, &self.hardware, suffix, is_usable)
+    }
+
+    /// The names of the numbers that [`Tuning::traits`] gives.
+    pub const TRAITS: [&str; traits::COUNT] = traits::NAMES;
+
+    /// A candidate's choices as a row of a table.
+    pub fn traits(&self, genome: &Genome) -> Vec<i64> {
+        traits::of(&self.skeletons[genome.skeleton], genome).to_vec()
     }
 
     /// The recipe steps of a candidate.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 use super::profile::{Profile, Stride};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
 use crate::isl::{self, Objective, Tree};
 use crate::poly::{Notation, Polyhedron, Quasi, Var, isl_name};
 use crate::recipe::Region;
@@ -115,6 +115,9 @@ pub fn all(region: &Region, sizes: &Extents, reassociate: bool, patience: Durati
         .flat_map(|prepared| objectives.map(|objective| (prepared.clone(), objective)))
         .collect();
     let build = |(Prepared { steps: preparation, region }, objective): (Prepared, Option<Objective>)| {
+        if crate::os::interrupted() {
+            return Err(Error::interrupted());
+        }
         let (scop, links) = (region.scop(), Links::of(region.scop(), region.dependences()));
         let tree = match objective {
             Some(_) if links.0.len() > EDGE_LIMIT || scop.ids().any(|id| scop[id].depth() > DEPTH_LIMIT) => {

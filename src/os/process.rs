@@ -1,27 +1,9 @@
-//! The few system calls that the standard library lacks.
+//! Processes.
 #![allow(unsafe_code)]
 
 use std::os::fd::RawFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// Makes Ctrl-C and SIGTERM set a flag, so that a search can stop in good order.
-pub fn catch_interrupts() {
-    extern "C" fn note(_: libc::c_int) {
-        INTERRUPTED.store(true, Ordering::Relaxed);
-    }
-    for signal in [libc::SIGINT, libc::SIGTERM] {
-        // SAFETY: the handler only stores to an atomic.
-        unsafe { libc::signal(signal, note as extern "C" fn(libc::c_int) as libc::sighandler_t) };
-    }
-}
-
-pub fn interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
-}
 
 /// Lets the command's process, and no other, inherit a descriptor.
 pub fn pass_descriptor(command: &mut Command, descriptor: RawFd) {
@@ -39,4 +21,10 @@ pub fn kill(process: u32, group: bool) {
         // SAFETY: sending a signal touches no memory.
         unsafe { libc::kill(if group { -id } else { id }, libc::SIGKILL) };
     }
+}
+
+/// The effective user's number.
+pub fn user() -> u32 {
+    // SAFETY: this call has no arguments and cannot fail.
+    unsafe { libc::geteuid() }
 }

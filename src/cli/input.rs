@@ -1,0 +1,107 @@
+//! From the options that every command shares to a file that has been read.
+
+use std::path::{Path, PathBuf};
+
+use super::Streams;
+use super::options::{Affine, Input, Order};
+use crate::diagnostic::{Error, Result};
+use crate::front::{self, Compiler, Request};
+use crate::recipe::{Region, Script, Target};
+use crate::search::Observer;
+use crate::session::Loaded;
+use crate::space::{Extents, Ordering, Prepared, Shape};
+
+/// The words of an option's value, split as a shell would.
+pub fn words(option: &str, text: &str) -> Result<Vec<String>> {
+    shlex::split(text).ok_or_else(|| Error::refused(format!("{option} has an unclosed quote")).remedy("close it"))
+}
+
+impl Input {
+    pub(super) fn file(&self) -> Result<&Path> {
+        self.file.as_deref().ok_or_else(|| {
+            Error::refused("no C file is named")
+                .remedy("name it on the command line, or with source(\"FILE.c\") in the recipe")
+        })
+    }
+
+    /// The file on the command line, or else the one that the recipe names: beside it, or in this folder.
+    pub(super) fn file_for(&self, recipe: &Path, target: &Target) -> Result<PathBuf> {
+        let Some(name) = target.source.as_ref().filter(|_| self.file.is_none()) else {
+            return self.file().map(PathBuf::from);
+        };
+        let beside = recipe.parent().unwrap_or(recipe).join(name);
+        Ok(if beside.exists() { beside } else { name.into() })
+    }
+
+    /// What the command line says comes after what the build's database does.
+    fn compiler(&self, file: &Path, streams: &mut Streams) -> Result<Compiler> {
+        let mut compiler = match &self.compile_commands {
+            Some(path) => front::from_database(path, file, &mut |note| streams.note(note))?,
+            None if self.cflags.is_some() => Compiler { flags: Vec::new(), ..Compiler::default() },
+            None => Compiler::default(),
+        };
+        if let Some(cc) = &self.cc {
+            compiler.program = if Path::new(cc).is_file() { vec![cc.clone()] } else { words("--cc", cc)? };
+        }
+        compiler.flags.extend(words("--cflags", self.cflags.as_deref().unwrap_or_default())?);
+        compiler.defines.extend(self.defines.iter().cloned());
+        compiler.includes.extend(self.includes.iter().cloned());
+        Ok(compiler)
+    }
+
+    pub(super) fn load(&self, streams: &mut Streams) -> Result<Loaded> {
+        self.load_target(self.file()?, &Target::default(), streams)
+    }
+
+    pub(super) fn load_target(&self, file: &Path, target: &Target, streams: &mut Streams) -> Result<Loaded> {
+        let request = Request {
+            compiler: self.compiler(file, streams)?,
+            function: target.procedure.clone().or(self.function.clone()),
+            nests: target.nests.clone(),
+            pure: self.pure.clone(),
+        };
+        Loaded::read(file, request, streams)
+    }
+}
+
+/// The position of the region that `--region` names. Without it, that of the first.
+pub fn choose(loaded: &Loaded, number: Option<usize>, streams: &mut Streams) -> Result<usize> {
+    let count = loaded.regions.len();
+    if number.is_none() && count > 1 {
+        streams.note(&format!("note: the file has {count} regions; using the first (choose with --region)"));
+    }
+    let index = number.unwrap_or(1).checked_sub(1).filter(|&index| index < count);
+    index.ok_or_else(|| {
+        Error::refused(format!("--region must be from 1 to {count}")).remedy("`polyseek deps` lists the regions")
+    })
+}
+
+impl Affine {
+    /// The region whose schedules make the space.
+    pub(super) fn prepare(&self, region: &Region) -> Prepared {
+        if self.expand { Prepared::freest(region, &Extents::guessed(region.scop())) } else { Prepared::plain(region) }
+    }
+
+    pub(super) fn shape(&self) -> Shape {
+        let ordering = match self.order {
+            Order::Traffic => Ordering::Traffic,
+            Order::Conflicts => Ordering::Conflicts,
+            Order::Listed => Ordering::Listed,
+        };
+        Shape { bounds: self.bounds, ordering, split: self.split.unwrap_or(0) }
+    }
+}
+
+/// A recipe or a space file.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).map_err(|cause| Error::unreadable(path, cause))?;
+    if bytes.contains(&0) {
+        return Err(Error::refused(format!("{} is not a text file, or it is UTF-16", path.display()))
+            .remedy("save it as UTF-8"));
+    }
+    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+pub fn read_script(path: &Path) -> Result<Script> {
+    Script::parse(&path.display().to_string(), &read_text(path)?)
+}

@@ -1,0 +1,51 @@
+//! What must be the same for the rows of two runs to be comparable.
+
+use std::path::Path;
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::{Job, Loaded, Settings};
+use crate::diagnostic::{Error, Result};
+use crate::measure::Machine;
+use crate::record::Identity;
+
+/// The extensions of the files that a compiler preprocesses.
+const PREPROCESSED: [&str; 5] = ["c", "cc", "cpp", "cxx", "S"];
+
+fn hash(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+pub fn of(loaded: &Loaded, settings: &Settings, job: &Job, machine: &Machine) -> Result<Identity> {
+    let (compiler, source) = (&loaded.compiler, &loaded.program.source);
+    let preprocessed = |path: &Path, language: &[&str]| {
+        let mut command = compiler.for_copy_of(source);
+        command.args(["-E", "-P", "-w"]).args(language).args(["-D__DATE__=\"\"", "-D__TIME__=\"\""]).arg(path);
+        compiler.run(&mut command, &format!("preprocess {}", path.display())).map(|text| hash(&text))
+    };
+    let whole = |path: &Path| Ok(hash(&std::fs::read(path).map_err(|cause| Error::unreadable(path, cause))?));
+    let has_headers = |path: &&Path| path.extension().is_some_and(|own| PREPROCESSED.iter().any(|known| own == *known));
+    let others = || settings.others.iter().map(|path| path.as_path());
+    let lines: Vec<_> = job.tasks.iter().map(|task| loaded.regions[task.index].scop().place.line).collect();
+    let identity = json!({
+        "source_hash": hash(&source.bytes),
+        "compiler": compiler.version()?,
+        "flags": compiler.flags,
+        "defines": compiler.defines,
+        "preprocessed_source": preprocessed(&source.path, &["-x", "c"])?,
+        "other_sources": others().map(whole).collect::<Result<Vec<_>>>()?,
+        "preprocessed_others": others().filter(has_headers).map(|path| preprocessed(path, &[])).collect::<Result<Vec<_>>>()?,
+        "sizes": settings.values,
+        "arguments": settings.arguments,
+        "entry": settings.entry,
+        "cpu": machine.cpu,
+        "cpu_model": machine.model,
+        "threads": job.threads,
+        "seed": settings.seed,
+        "metric": settings.metric.map_or("time".into(), |event| event.to_string()),
+        "searched_regions": lines,
+        "shard": [settings.shard.index, settings.shard.count],
+    });
+    Ok([&identity, &job.options].into_iter().filter_map(|part| part.as_object().cloned()).flatten().collect())
+}

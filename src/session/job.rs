@@ -1,0 +1,131 @@
+//! What a sitting is asked to do.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::diagnostic::Result;
+use crate::front::Compiler;
+use crate::measure::{Event, Machine, Setup};
+use crate::search::{Driver, Observer, Shard, Stop};
+use crate::space::{Ordering, Shape};
+
+/// How to measure, and where the results go.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub others: Vec<PathBuf>,
+    pub arguments: Vec<String>,
+    pub values: BTreeMap<String, String>,
+    pub entry: u64,
+    pub budget: Option<Duration>,
+    pub candidates: Option<usize>,
+    pub repeats: Option<usize>,
+    pub metric: Option<Event>,
+    pub counters: Vec<Event>,
+    pub seed: u64,
+    pub shard: Shard,
+    pub out: Option<PathBuf>,
+    /// Where a copy of the best file goes.
+    pub output: Option<PathBuf>,
+    /// A recipe that is read, and so must not be overwritten.
+    pub recipe: Option<PathBuf>,
+    /// The words of the command that repeats the run.
+    pub command: Vec<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            others: Vec::new(),
+            arguments: Vec::new(),
+            values: BTreeMap::new(),
+            entry: 1,
+            budget: None,
+            candidates: None,
+            repeats: None,
+            metric: None,
+            counters: Vec::new(),
+            seed: 1,
+            shard: Shard::WHOLE,
+            out: None,
+            output: None,
+            recipe: None,
+            command: Vec::new(),
+        }
+    }
+}
+
+/// A region to search, by its position.
+pub struct Task {
+    pub index: usize,
+    /// The sizes that the winner is specialised for, if it is.
+    pub sizes: Vec<(String, i64)>,
+}
+
+/// Searches the driver's region, whose position it is also given.
+pub type Search<'a> = &'a dyn Fn(&mut Driver, usize, &Machine) -> Stop;
+
+/// What distinguishes one kind of search.
+pub struct Job<'a> {
+    pub name: &'static str,
+    /// When the budget began to run.
+    pub start: Instant,
+    pub tasks: Vec<Task>,
+    pub threads: u16,
+    /// Whether results may differ by the rounding of reordered sums.
+    pub reassociate: bool,
+    /// Whether only the winner matters.
+    pub impatient: bool,
+    /// The number of rows that the strategy would end with if nothing stopped it.
+    pub total: Option<u64>,
+    pub coefficients: Vec<String>,
+    /// The options that define the search, for the summary.
+    pub options: Value,
+    pub search: Search<'a>,
+    /// The steps that a label in the table stands for, in the region at a position.
+    pub recall: &'a dyn Fn(usize, &str) -> Option<String>,
+    /// A better text for the recipe of a sole winner than its bare steps.
+    pub restate: &'a dyn Fn(&str) -> Option<String>,
+}
+
+/// [`Job::options`] for the search of an affine space.
+pub fn affine_settings(strategy: &str, shape: &Shape, expand: bool) -> Value {
+    let order = match shape.ordering {
+        Ordering::Traffic => "traffic",
+        Ordering::Conflicts => "conflicts",
+        Ordering::Listed => "listed",
+    };
+    json!({"strategy": strategy, "bounds": shape.bounds.to_string(), "order": order, "split": shape.split, "expand": expand})
+}
+
+impl Settings {
+    /// A named event must be countable. The usual ones are counted if they can be.
+    pub(super) fn setup(&self, compiler: &Compiler, job: &Job, observer: &mut dyn Observer) -> Result<Setup> {
+        let mut events = Vec::new();
+        for event in self.counters.iter().copied().chain(self.metric) {
+            event.probe()?;
+            events.extend((!events.contains(&event)).then_some(event));
+        }
+        if self.counters.is_empty() {
+            let usual: Vec<_> =
+                Event::USUAL.into_iter().filter(|event| event.probe().is_ok() && !events.contains(event)).collect();
+            if usual.is_empty() && events.is_empty() {
+                observer.note("note: this machine offers no hardware counters, so only the clock is read");
+            }
+            events.extend(usual);
+        }
+        Ok(Setup {
+            compiler: compiler.clone(),
+            others: self.others.clone(),
+            arguments: self.arguments.clone(),
+            values: self.values.clone(),
+            entry: self.entry,
+            threads: job.threads.into(),
+            reassociate: job.reassociate,
+            events,
+            metric: self.metric,
+        })
+    }
+}

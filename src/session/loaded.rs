@@ -1,0 +1,89 @@
+//! A C file that has been read and analysed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::codegen::{Generated, generate, splice};
+use crate::diagnostic::{Error, Result};
+use crate::front::{self, Compiler, Program, Request};
+use crate::recipe::{self, Plan, Recipe, Region};
+use crate::report;
+use crate::search::Observer;
+
+/// The parser and the walks over its trees recurse once for each bracket and operator.
+const STACK_BYTES: usize = 256 << 20;
+
+/// The threads on which all work on a file has to run.
+pub fn large_stacks() -> Result<rayon::ThreadPool> {
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build().map_err(|cause| {
+        Error::failed(format!("cannot start threads: {cause}")).remedy("set RAYON_NUM_THREADS to a smaller number")
+    })
+}
+
+pub struct Loaded {
+    pub program: Program,
+    pub regions: Vec<Region>,
+    pub compiler: Compiler,
+    /// The lines with which a recipe chooses the same regions, if pragmas do not mark them.
+    pub selection: String,
+}
+
+/// The user's file after a recipe.
+pub struct Transformed {
+    pub file: Vec<u8>,
+    /// The new loops of each region that has any, by its position.
+    pub loops: BTreeMap<usize, String>,
+}
+
+impl Loaded {
+    pub fn read(file: &Path, request: Request, observer: &mut dyn Observer) -> Result<Loaded> {
+        let chosen = request.function.iter().map(|name| format!("\nprocedure(\"{name}\")\n"));
+        let nests = request.nests.iter().map(|(first, last)| format!("loop({first}, {last})\n"));
+        let (selection, program) = (chosen.chain(nests).collect(), front::read(file, &request)?);
+        for reason in &program.skipped {
+            observer.note(&reason.to_string().replacen("error:", "note: a loop is left as it is:", 1));
+        }
+        let regions = program.regions.iter().cloned().map(Region::new).collect::<Result<_>>()?;
+        Ok(Loaded { program, regions, compiler: request.compiler, selection })
+    }
+
+    /// Refuses outputs that are the C file or one of its headers.
+    pub fn protect<'a>(&self, outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+        let inputs: Vec<_> =
+            self.program.headers.iter().chain([&self.program.source.path]).map(PathBuf::as_path).collect();
+        outputs.into_iter().try_for_each(|output| crate::record::ensure_distinct(output, &inputs))
+    }
+
+    /// What the recipe prints, and its warnings, become notes.
+    pub fn transformed(&self, recipe: &Recipe, observer: &mut dyn Observer) -> Result<Transformed> {
+        let (applied, mut parts, mut loops) = (recipe.apply(&self.regions)?, Vec::new(), BTreeMap::new());
+        applied.warnings.iter().for_each(|(place, warning)| observer.note(&format!("{place}: WARNING: {warning}")));
+        for (topic, plan) in &applied.printouts {
+            observer.note(report::recipe::printout(*topic, plan)?.trim_end());
+        }
+        for (index, plans) in applied.plans {
+            let code = |(variant, plan): (usize, &Plan)| {
+                let blame =
+                    |test: fn(&Plan) -> bool| move |error| recipe.blame(&self.regions, (index, variant), test, error);
+                let legal = plan.check().map_err(blame(|plan| plan.check().is_ok()))?;
+                generate(&legal).map_err(blame(|plan| plan.check().and_then(|legal| generate(&legal)).is_ok()))
+            };
+            let codes = plans.iter().enumerate().map(code).collect::<Result<Vec<_>>>()?;
+            let texts: Vec<_> = codes.iter().map(|code| code.loops.join("\n")).collect();
+            loops.insert(index, texts.join("\n\n/* or else */\n"));
+            let description = plans.iter().map(Plan::description).collect::<Vec<_>>().join("\nor else:\n");
+            let code = codes.into_iter().reduce(Generated::or_else);
+            parts.extend(code.map(|code| (self.regions[index].scop(), code, description)));
+        }
+        let parts: Vec<_> = parts.iter().map(|(scop, code, description)| (*scop, code, description.as_str())).collect();
+        Ok(Transformed { file: splice(&self.program.source.bytes, &parts), loops })
+    }
+
+    /// The file after steps that polyseek has written for the region at `index`. An error points at the region.
+    pub fn stepped(&self, index: usize, steps: String, observer: &mut dyn Observer) -> Result<Vec<u8>> {
+        let text = recipe::assemble("", &BTreeMap::from([(index, steps)]));
+        let done = recipe::own(&text).and_then(|recipe| self.transformed(&recipe, observer));
+        let place = &self.regions[index].scop().place;
+        done.map(|done| done.file).map_err(|error| Error { place: None, ..error }.at(place.clone()))
+    }
+}

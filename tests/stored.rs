@@ -1,0 +1,76 @@
+//! What users have stored with earlier releases. The files in `tests/stored` are never rewritten: a new format
+//! gets new ones beside them.
+
+mod common;
+
+use common::{Scratch, TRACE};
+use serde_json::json;
+
+#[test]
+fn stored_runs_are_reported_replayed_and_merged() {
+    let scratch = Scratch::copy_of("tests/stored/format-1");
+    for run in ["least", "full"] {
+        let (rows, stored) = (scratch.rows(run).len(), scratch.summary(run));
+        let read = &scratch.polyseek(&format!("report {run} --json")).json()["runs"][0];
+        assert_eq!(json!([read["candidates"], read["speedup"]]), json!([rows, stored["speedup"]]));
+        let page = scratch.read(&format!("{run}/report.html"));
+        assert!(page.contains("recipe(1)") && page.contains(stored["cpu"].as_str().unwrap()));
+        assert_eq!(page.contains("Dependence graph"), run == "full");
+        let replay = format!("explore k.c --bounds=0,1,0,0,0,1 --strategy exhaustive --replay {run} --json");
+        assert_eq!(scratch.polyseek(&replay).json()["runs"], rows);
+    }
+    scratch.polyseek("merge least full --out both").ok();
+    assert_eq!(scratch.rows("both").len(), 2 * scratch.rows("full").len());
+    scratch.write("full/summary.json", scratch.read("full/summary.json").replace("\"format\": 1", "\"format\": 99"));
+    scratch.polyseek("report full").refused(&["format 99", "upgrade"]);
+}
+
+#[test]
+fn stored_runs_go_on() {
+    let scratch = Scratch::copy_of("tests/stored/format-1");
+    let line = "explore k.c --param n=100 --cflags=-O2 --repeats 2 --bounds=0,1,0,0,0,1 --strategy exhaustive";
+    scratch.polyseek(&format!("{line} --max-candidates 1 --out here")).ok();
+    let events = scratch.summary("here")["counters"].as_array().unwrap().clone();
+    for run in ["least", "full"] {
+        // The first rows, as if they had been measured on this machine.
+        let (mut summary, schedules, table) =
+            (scratch.summary(run), scratch.column(run, "schedule"), format!("{run}/results.csv"));
+        for key in ["cpu", "cpu_model", "compiler", "preprocessed_source"] {
+            summary.get_mut(key).into_iter().for_each(|value| *value = scratch.summary("here")[key].clone());
+        }
+        scratch.write(&format!("{run}/summary.json"), summary.to_string());
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        for (at, record) in csv::ReaderBuilder::new()
+            .has_headers(false)
+            .from_path(scratch.path(&table))
+            .unwrap()
+            .records()
+            .take(4)
+            .enumerate()
+        {
+            let mut cells: Vec<_> = record.unwrap().iter().map(String::from).collect();
+            cells
+                .splice(12..12, events.iter().map(|event| event.as_str().filter(|_| at == 0).unwrap_or("").to_owned()));
+            writer.write_record(cells).unwrap();
+        }
+        let first = String::from_utf8(writer.into_inner().unwrap()).unwrap();
+        scratch.write(&table, &first);
+        scratch.polyseek(&format!("{line} --out {run}")).ok();
+        assert!(scratch.read(&table).starts_with(&first) && scratch.column(run, "schedule") == schedules);
+    }
+}
+
+#[test]
+fn stored_spaces_and_recipes_keep_their_meaning() {
+    let scratch = Scratch::copy_of("tests/stored/format-1");
+    let region = &scratch.polyseek("space k.space --json").json()["regions"][0];
+    assert_eq!(json!([region["all"], region["legal"], region["iterators"]]), json!(["19683", "912", "76"]));
+    let expected = scratch.execute("k.c", &["main.c"]).ok();
+    for recipe in ["k.recipe", "tuned.recipe", "least/best.recipe", "full/best.recipe"] {
+        scratch.polyseek(&format!("apply k.c --recipe {recipe} -o out.c")).ok();
+        assert_eq!(
+            common::untraced(&scratch.execute("out.c", &["main.c", TRACE]).ok()),
+            (expected.clone(), "1".into())
+        );
+    }
+}
