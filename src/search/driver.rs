@@ -36,6 +36,8 @@ pub struct Driver<'a, 'b> {
     expected: (Option<u64>, Duration),
     /// The steps of the best candidates.
     pub(super) finalists: Ranking<String>,
+    /// The one with the shortest run of all, which no correction for drift has flattered or harmed.
+    pub(super) quickest: Ranking<String>,
     pub(super) pace: Pace,
     drift: Drift,
     /// The labels that this search has asked about.
@@ -59,6 +61,7 @@ impl<'a, 'b> Driver<'a, 'b> {
             limits,
             expected: (rows, limits.time_left()),
             finalists: Ranking::new(FINALISTS),
+            quickest: Ranking::new(1),
             pace: Pace::new(),
             asked: HashSet::new(),
         })
@@ -144,6 +147,7 @@ impl<'a, 'b> Driver<'a, 'b> {
     fn enter(&mut self, proposal: &Proposal) {
         let Some(Some(row)) = self.ledger.row(&proposal.label) else { return };
         self.finalists.add([proposal.steps.clone()], vec![self.ledger.score(row)]);
+        self.quickest.add([proposal.steps.clone()], vec![row.seconds.filter(|_| self.is_race())]);
         self.asked.insert(proposal.label.clone());
         proposal.order.into_iter().for_each(|order| self.ledger.link(order, &proposal.label));
     }

@@ -16,9 +16,10 @@ use crate::stats;
 const MARGIN: f64 = 1.03;
 /// A leader within this factor of the original may only have met the machine at a slow time.
 const DOUBT: f64 = 1.3;
-/// Rounds stop at this number, or once they have taken this long.
+/// Rounds stop at this number, or once they have taken both this long and this share of the search's time.
 const MOST_ROUNDS: usize = 7;
-const ENOUGH: Duration = Duration::from_secs(2);
+const ENOUGH: f64 = 2.0;
+const ENOUGH_SHARE: f64 = 0.05;
 /// A winner this far ahead of an original that takes this long is not a matter of noise.
 const CLEAR_LEAD: f64 = 1.5;
 const LONG_RUN: f64 = 1.0;
@@ -39,9 +40,9 @@ fn retime(driver: &mut Driver, codes: &[Generated], lead: f64, screened: bool) -
         .into_iter()
         .chain(built.into_iter().map(Result::ok))
         .collect();
-    let effort = patient(driver);
+    let (effort, enough) = (patient(driver), ENOUGH.max(ENOUGH_SHARE * driver.ledger.clock.elapsed()));
     let (start, mut best) = (Instant::now(), vec![None::<Timing>; contenders.len()]);
-    for round in (0..MOST_ROUNDS).take_while(|&round| round == 0 || start.elapsed() < ENOUGH) {
+    for round in (0..MOST_ROUNDS).take_while(|&round| round == 0 || start.elapsed().as_secs_f64() < enough) {
         for (contender, best) in contenders.iter_mut().zip(&mut best) {
             let Some(candidate) = contender else { continue };
             let Some(timing) = driver.bench.retime(candidate, &effort, screened && round == 0)? else {
@@ -95,13 +96,15 @@ pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<O
     };
     let as_searched = if lead > MARGIN { changed(&leader.1, [baseline, baseline / lead]) } else { unchanged(baseline) };
     let mut confirm = || {
-        let close = finalists.iter().filter(|finalist| finalist.0 < 1.15 * leader.0);
-        let code = |steps| scanning_within(Duration::MAX, || Driver::code(&driver.region, steps));
-        let codes = close.map(|finalist| code(&finalist.1)).collect::<Result<Vec<_>>>()?;
+        let mut close: Vec<_> =
+            finalists.iter().filter(|own| own.0 < 1.15 * leader.0).map(|own| own.1.clone()).collect();
+        close.extend(driver.quickest.entries.first().map(|own| own.1.clone()).filter(|steps| !close.contains(steps)));
+        let code = |steps: &str| scanning_within(Duration::MAX, || Driver::code(&driver.region, steps));
+        let codes = close.iter().map(|steps| code(steps)).collect::<Result<Vec<_>>>()?;
         let Some((at, winner, timings)) = retime(driver, &codes, lead, screened)? else {
             return Ok(unchanged(baseline));
         };
-        let (steps, scores) = (&finalists[at].1, timings.each_ref().map(|timing| score(driver, timing)));
+        let (steps, scores) = (&close[at], timings.each_ref().map(|timing| score(driver, timing)));
         if scores[0] < MARGIN * scores[1] {
             return Ok(unchanged(timings[0].seconds()));
         }
