@@ -6,6 +6,7 @@ mod cli;
 mod codegen;
 mod deps;
 mod diagnostic;
+mod extend;
 mod front;
 mod isl;
 mod measure;

@@ -92,7 +92,7 @@ fn ctrl_c_writes_the_best_so_far_and_the_same_command_goes_on() {
 #[test]
 fn a_full_disk_loses_no_row() {
     let scratch = matmult();
-    let line = format!("{} --out run", WHOLE.replace("--repeats 1", "--repeats 20"));
+    let line = format!("{} --out run", WHOLE.replace("--repeats 1", "--repeats 60"));
     let limited = format!("trap '' XFSZ; ulimit -f 300; exec \"$0\" {line}");
     let ran = Scratch::finish(scratch.command("sh").args(["-c", &limited, env!("CARGO_BIN_EXE_polyseek")]));
     assert!(ran.status == Some(1) && ran.err.contains("cannot write run/results.csv"), "{}", ran.err);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Streams;
-use super::options::{Affine, Input, Order};
+use super::options::{Affine, Input, Order, Toolchain};
 use crate::diagnostic::{Error, Result};
 use crate::front::{self, Compiler, Request};
 use crate::recipe::{Region, Script, Target};
@@ -14,6 +14,24 @@ use crate::space::{Extents, Ordering, Prepared, Shape};
 /// The words of an option's value, split as a shell would.
 pub fn words(option: &str, text: &str) -> Result<Vec<String>> {
     shlex::split(text).ok_or_else(|| Error::refused(format!("{option} has an unclosed quote")).remedy("close it"))
+}
+
+impl Toolchain {
+    /// What the command line says comes after what the build's database does.
+    pub(super) fn compiler(&self, file: &Path, streams: &mut Streams) -> Result<Compiler> {
+        let mut compiler = match &self.compile_commands {
+            Some(path) => front::from_database(path, file, &mut |note| streams.note(note))?,
+            None if self.cflags.is_some() => Compiler { flags: Vec::new(), ..Compiler::default() },
+            None => Compiler::default(),
+        };
+        if let Some(cc) = &self.cc {
+            compiler.program = if Path::new(cc).is_file() { vec![cc.clone()] } else { words("--cc", cc)? };
+        }
+        compiler.flags.extend(words("--cflags", self.cflags.as_deref().unwrap_or_default())?);
+        compiler.defines.extend(self.defines.iter().cloned());
+        compiler.includes.extend(self.includes.iter().cloned());
+        Ok(compiler)
+    }
 }
 
 impl Input {
@@ -33,29 +51,13 @@ impl Input {
         Ok(if beside.exists() { beside } else { name.into() })
     }
 
-    /// What the command line says comes after what the build's database does.
-    fn compiler(&self, file: &Path, streams: &mut Streams) -> Result<Compiler> {
-        let mut compiler = match &self.compile_commands {
-            Some(path) => front::from_database(path, file, &mut |note| streams.note(note))?,
-            None if self.cflags.is_some() => Compiler { flags: Vec::new(), ..Compiler::default() },
-            None => Compiler::default(),
-        };
-        if let Some(cc) = &self.cc {
-            compiler.program = if Path::new(cc).is_file() { vec![cc.clone()] } else { words("--cc", cc)? };
-        }
-        compiler.flags.extend(words("--cflags", self.cflags.as_deref().unwrap_or_default())?);
-        compiler.defines.extend(self.defines.iter().cloned());
-        compiler.includes.extend(self.includes.iter().cloned());
-        Ok(compiler)
-    }
-
     pub(super) fn load(&self, streams: &mut Streams) -> Result<Loaded> {
         self.load_target(self.file()?, &Target::default(), streams)
     }
 
     pub(super) fn load_target(&self, file: &Path, target: &Target, streams: &mut Streams) -> Result<Loaded> {
         let request = Request {
-            compiler: self.compiler(file, streams)?,
+            compiler: self.toolchain.compiler(file, streams)?,
             function: target.procedure.clone().or(self.function.clone()),
             nests: target.nests.clone(),
             pure: self.pure.clone(),

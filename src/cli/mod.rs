@@ -1,5 +1,6 @@
 //! The commands. They write to the streams that the caller lends them.
 
+mod extend;
 mod input;
 mod inspect;
 mod line;
@@ -60,6 +61,7 @@ fn dispatch(command: Command, line: &Line, streams: &mut Streams) -> Result<()> 
         Command::Sample(options) => transform::sample(&options, streams),
         Command::Explore(options) => search::explore(&options, line, streams),
         Command::Tune(options) => search::tune(&options, line, streams),
+        Command::Extend(options) => extend::extend(&options, streams),
         Command::Report(options) => runs::report(&options, streams),
         Command::Merge(options) => runs::merge(&options, streams),
         Command::Completions { shell } => {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::values::{Metric, Sizes, duration, integer_setting, metric, number_setting, sizes};
+use crate::extend::Pattern;
 use crate::measure::Event;
 use crate::search::{Shard, Traversal};
 use crate::space::Bounds;
@@ -34,6 +35,8 @@ pub enum Command {
     Space(Space),
     /// List the statements and their dependences
     Deps(Deps),
+    /// Add a copy of a function that takes strided, blocked, permuted or scaled arrays
+    Extend(Extend),
     /// Write one HTML page that shows what some runs found
     Report(Report),
     /// Join the shards of a search into one run
@@ -43,10 +46,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Input {
-    /// A C file with its loops between #pragma scop and #pragma endscop
-    #[arg(required = true)]
-    pub file: Option<PathBuf>,
+pub struct Toolchain {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Reading C")]
     pub defines: Vec<String>,
@@ -62,6 +62,15 @@ pub struct Input {
     /// Take the compiler and its flags from this compile_commands.json, or the one in this folder
     #[arg(long, value_name = "PATH", help_heading = "Reading C")]
     pub compile_commands: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// A C file with its loops between #pragma scop and #pragma endscop
+    #[arg(required = true)]
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub toolchain: Toolchain,
     /// Use the loop nests of this function, in place of pragmas
     #[arg(long, value_name = "NAME", help_heading = "Reading C")]
     pub function: Option<String>,
@@ -348,4 +357,39 @@ pub struct Merge {
     /// Print the summary as JSON
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Extend {
+    /// The C file that defines the function
+    pub file: PathBuf,
+    /// The function to copy
+    #[arg(long, value_name = "NAME")]
+    pub function: String,
+    /// A pointer parameter and its pattern: stride, block, permute, scale or scale-vector
+    #[arg(long = "pattern", value_name = "ARRAY:KIND", required = true, value_delimiter = ',')]
+    pub patterns: Vec<Pattern>,
+    /// The name of the new function
+    #[arg(long, value_name = "NEW")]
+    pub name: String,
+    /// Write the file here [default: standard output, unless --bench is given]
+    #[arg(short = 'o', value_name = "OUT.c")]
+    pub output: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub toolchain: Toolchain,
+    /// Time the new function against copy, call, copy
+    #[arg(long, help_heading = "Measuring")]
+    pub bench: bool,
+    /// The value of a parameter of the new function, or the length of an array
+    #[arg(long = "param", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = number_setting, requires = "bench", help_heading = "Measuring")]
+    pub values: Vec<(String, String)>,
+    /// Another source file that the function needs
+    #[arg(long = "with", value_name = "OTHER.c", help_heading = "Measuring")]
+    pub others: Vec<PathBuf>,
+    /// Seed of the data and the permutations
+    #[arg(long, default_value_t = 1, help_heading = "Measuring")]
+    pub seed: u64,
 }

@@ -18,14 +18,16 @@ use crate::schedule::Rows;
 use crate::search::{Observer, sample_affine, sample_steps, sample_tuning};
 use crate::space::Hardware;
 
-fn deliver(output: Option<&Path>, text: &[u8], json: bool, streams: &mut Streams) -> Result<()> {
-    if !json {
-        return streams.deliver(output, text);
-    }
+/// Writes a file to `output`, if there is one. The JSON names it, or else holds it.
+pub fn delivery(output: Option<&Path>, text: &[u8]) -> Result<serde_json::Value> {
     let not_text = |_| Error::refused("the file is not UTF-8, so JSON cannot hold it").remedy("write it with -o");
     let code = output.is_none().then(|| str::from_utf8(text).map_err(not_text)).transpose()?;
     output.iter().try_for_each(|output| write_whole(output, text))?;
-    streams.print_json(&json!({"file": output.map(|output| output.display().to_string()), "code": code}))
+    Ok(json!({"file": output.map(|output| output.display().to_string()), "code": code}))
+}
+
+fn deliver(output: Option<&Path>, text: &[u8], json: bool, streams: &mut Streams) -> Result<()> {
+    if json { streams.print_json(&delivery(output, text)?) } else { streams.deliver(output, text) }
 }
 
 pub fn apply(options: &options::Apply, streams: &mut Streams) -> Result<()> {

@@ -11,11 +11,13 @@ use crate::scop::{Fact, Scalar};
 pub struct Macro {
     parameters: Option<Vec<String>>,
     body: String,
+    /// Whether a system header defined it.
+    is_system: bool,
 }
 
 impl Macro {
     /// Reads what follows `#define`, as the preprocessor prints it.
-    pub fn read(text: &str) -> (String, Macro) {
+    pub fn read(text: &str, is_system: bool) -> (String, Macro) {
         let (name, rest) = text.split_at(text.find([' ', '(']).unwrap_or(text.len()));
         let (parameters, body) = match rest.strip_prefix('(').and_then(|rest| rest.split_once(')')) {
             Some((list, body)) => (
@@ -24,7 +26,7 @@ impl Macro {
             ),
             None => (None, rest),
         };
-        (name.to_owned(), Macro { parameters, body: body.trim().to_owned() })
+        (name.to_owned(), Macro { parameters, body: body.trim().to_owned(), is_system })
     }
 
     /// The names in the body that are not parameters.
@@ -132,6 +134,12 @@ impl Macros {
             }
         }
         found
+    }
+
+    /// The macros of system headers that `text` leads to, among those that `is_wanted` names.
+    pub fn of_system(&self, text: &[Token], is_wanted: impl Fn(&str) -> bool) -> BTreeSet<String> {
+        let is_found = |name: &str| self.0[name].is_system && is_wanted(name);
+        self.reachable(lex::names(text), is_found).into_iter().filter(|name| is_found(name)).map(String::from).collect()
     }
 
     /// The macros of a region that stay symbolic. None does where `#if` or `##` could see the difference.

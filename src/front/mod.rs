@@ -4,6 +4,7 @@
 //! region needs (`chunks`, `parse`, `symbols`, `unit`). The region is lowered to typed terms
 //! (`lower_statement`, `lower_expression`, `calls`), and a walk over those builds domains and
 //! accesses (`walk`, `loops`, `affine`, `parameters`, `access`, `layout`, `overlap`, `finish`).
+//! `definitions` and `syntax` read whole functions, for `extend`.
 
 mod access;
 mod affine;
@@ -12,11 +13,12 @@ mod chunks;
 mod compiler;
 mod constant;
 mod database;
+mod definitions;
 mod discover;
 mod finish;
 mod induction;
 mod layout;
-mod lex;
+pub mod lex;
 mod libm;
 mod loops;
 mod lower_expression;
@@ -29,6 +31,7 @@ mod preprocess;
 mod region;
 mod source;
 mod symbols;
+mod syntax;
 mod term;
 mod unit;
 mod walk;
@@ -37,8 +40,11 @@ use std::path::{Path, PathBuf};
 
 pub use compiler::Compiler;
 pub use database::from_database;
+pub use definitions::{Definitions, Function};
 pub use lex::rename;
 pub use source::Source;
+pub use symbols::{Storage, VariableId};
+pub use syntax::{Form, Tree};
 
 use crate::diagnostic::{Error, Result};
 use crate::scop::Scop;
@@ -94,6 +100,13 @@ pub fn read(path: &Path, request: &Request) -> Result<Program> {
             .at(source.place(marked[0].replaced.start))
             .remedy("pass the same -D options as your build does"),
     })
+}
+
+/// Whether the marked regions that begin in `span` of the file can be analysed.
+pub fn check_regions(source: &Source, span: &std::ops::Range<usize>, request: &Request) -> Result<()> {
+    let mut marked = source.marked()?;
+    marked.retain(|region| span.contains(&region.replaced.start));
+    region::analyse(source, &marked, request).map(drop)
 }
 
 /// Whether another file of the program defines `main`.

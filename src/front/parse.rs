@@ -17,7 +17,7 @@ pub const STATEMENT_TOKEN_LIMIT: usize = 20_000;
 const BUILT_IN_TYPES: [&str; 7] =
     ["__int128", "__int128_t", "__uint128_t", "__float128", "__bf16", "__fp16", "__auto_type"];
 /// Built-in functions that take a type as an argument.
-const TYPE_FUNCTIONS: [&str; 2] = ["__builtin_types_compatible_p", "__builtin_convertvector"];
+pub const TYPE_FUNCTIONS: [&str; 2] = ["__builtin_types_compatible_p", "__builtin_convertvector"];
 
 /// Maps the parser's positions to those of the preprocessed text.
 #[derive(Clone, Copy, Debug, Default)]

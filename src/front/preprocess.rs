@@ -102,7 +102,7 @@ impl<'a> Text<'a> {
             regions: Vec::new(),
             macro_names: BTreeSet::new(),
         };
-        let (mut macros, mut inside) = (Macros::default(), false);
+        let (mut macros, mut inside, mut in_system) = (Macros::default(), false, false);
         // Pragmas that no code has followed yet.
         let mut pending = Vec::new();
         for line in output.split_inclusive('\n') {
@@ -118,7 +118,7 @@ impl<'a> Text<'a> {
             let current = text.regions.last_mut().filter(|_| inside);
             match (word, name, current) {
                 ("define", _, _) => {
-                    let (name, definition) = Macro::read(rest);
+                    let (name, definition) = Macro::read(rest, in_system);
                     text.macro_names.insert(name.clone());
                     macros.0.insert(name, definition);
                 }
@@ -139,7 +139,11 @@ impl<'a> Text<'a> {
                 ("pragma", "polyseek_branch", Some(region)) => region.branches.extend(argument.parse::<usize>()),
                 ("pragma", _, Some(region)) => region.pragmas.push((start, rest.to_owned())),
                 ("pragma", _, None) => pending.push((start, rest.to_owned())),
-                _ => text.origins.extend(word.parse().ok().map(|number| (end, unquote(rest), number))),
+                _ => {
+                    let Ok(number) = word.parse() else { continue };
+                    text.origins.push((end, unquote(rest), number));
+                    in_system = rest.rsplit('"').next().is_some_and(|flags| flags.contains('3'));
+                }
             }
         }
         text

@@ -43,35 +43,50 @@ impl Workshop {
         self.folder.path().join(format!("{}.{extension}", self.files.fetch_add(1, Ordering::Relaxed)))
     }
 
-    fn write(&self, text: &[u8]) -> Result<PathBuf> {
+    pub fn write(&self, text: &[u8]) -> Result<PathBuf> {
         let path = self.new_path("c");
         std::fs::write(&path, text).map_err(|cause| Error::unwritable(&path, cause)).map(|()| path)
     }
 
     fn run(&self, command: &mut Command, limit: Duration) -> Result<Built<()>> {
+        command.args(["-w"].into_iter().chain(self.openmp.then_some("-fopenmp")));
+        Ok(self.supervise(command, "the compiler", limit, |cause| self.compiler.missing(cause))?.map(drop))
+    }
+
+    /// Runs a program that was built here, and returns its standard error.
+    pub fn execute(&self, program: &Path, arguments: &[String], limit: Duration) -> Result<Built<String>> {
+        self.supervise(Command::new(program).args(arguments).stdin(Stdio::null()), "the program", limit, unstartable)
+    }
+
+    fn supervise(
+        &self,
+        command: &mut Command,
+        subject: &str,
+        limit: Duration,
+        absent: impl Fn(std::io::Error) -> Error,
+    ) -> Result<Built<String>> {
         let log = self.new_path("log");
         let file = std::fs::File::create(&log).map_err(|cause| Error::unwritable(&log, cause))?;
-        command.args(["-w"].into_iter().chain(self.openmp.then_some("-fopenmp"))).env("TMPDIR", self.folder.path());
-        let mut child = command
-            .stdout(Stdio::null())
-            .stderr(file)
-            .process_group(0)
-            .spawn()
-            .map_err(|cause| self.compiler.missing(cause))?;
+        command.env("TMPDIR", self.folder.path());
+        let mut child = command.stdout(Stdio::null()).stderr(file).process_group(0).spawn().map_err(absent)?;
+        let printed = || String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default()).into_owned();
         let start = Instant::now();
         let outcome = loop {
             match child.try_wait() {
-                Ok(Some(status)) if status.success() => break Ok(()),
+                Ok(Some(status)) if status.success() => break Ok(printed()),
                 Ok(None) if start.elapsed() < limit && !os::interrupted() => {
                     std::thread::sleep(Duration::from_millis(2))
                 }
                 Ok(None) => {
                     os::kill(child.id(), true);
                     _ = child.wait();
-                    break Err(format!("the compiler took more than {:.0} s", limit.as_secs_f64()));
+                    break Err(format!("{subject} took more than {:.0} s", limit.as_secs_f64()));
                 }
                 ended => {
-                    let complaint = String::from_utf8_lossy(&std::fs::read(&log).unwrap_or_default()).into_owned();
+                    let mut complaint = printed();
+                    if let (Ok(Some(status)), true) = (&ended, complaint.trim().is_empty()) {
+                        complaint = format!("{subject} ended ({status})");
+                    }
                     if matches!(ended, Ok(Some(status)) if status.code().is_none()) || complaint.contains("signal") {
                         os::await_signal();
                     }
@@ -100,14 +115,13 @@ impl Workshop {
                     .remedy("install the C library's headers")
             })?;
         }
+        self.link(text, source, &[others, &[runtime]].concat())
+    }
+
+    /// Makes a program of `text`, which stands for `source`, and `others`.
+    pub fn link(&self, text: &[u8], source: &Source, others: &[PathBuf]) -> Result<Built<PathBuf>> {
         let (path, mut command) = (self.new_path("program"), self.compiler.for_copy_of(source));
-        command
-            .arg(self.write(text)?)
-            .args(others)
-            .arg(&runtime)
-            .args(self.libraries())
-            .args(["-rdynamic", "-ldl", "-o"])
-            .arg(&path);
+        command.arg(self.write(text)?).args(others).args(self.libraries()).args(["-rdynamic", "-ldl", "-o"]).arg(&path);
         Ok(self.run(&mut command, PROGRAM_LIMIT)?.map(|()| path))
     }
 
@@ -173,6 +187,11 @@ impl Workshop {
             functions.len().div_ceil(rayon::current_num_threads()).min(60_000 / longest.max(1)).clamp(1, BATCH_LIMIT);
         Ok(functions.par_chunks(size).with_max_len(1).map(batch).collect::<Result<Vec<_>>>()?.concat())
     }
+}
+
+pub fn unstartable(cause: std::io::Error) -> Error {
+    Error::failed(format!("cannot start the program: {cause}"))
+        .remedy("set TMPDIR to a folder in which programs may run")
 }
 
 pub fn discard(library: &Path) {

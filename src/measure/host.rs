@@ -9,7 +9,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use super::Setup;
-use super::build::Compiled;
+use super::build::{Compiled, unstartable};
 use crate::diagnostic::{Error, Result};
 use crate::os;
 
@@ -38,17 +38,13 @@ pub struct Host {
 impl Host {
     /// Starts `program`. What it prints to stderr goes to `log`.
     pub fn start(program: &Path, log: PathBuf, setup: &Setup) -> Result<Host> {
-        let failed = |cause| {
-            Error::failed(format!("cannot start the program: {cause}"))
-                .remedy("set TMPDIR to a folder in which programs may run")
-        };
-        let (ours, theirs) = UnixStream::pair().map_err(failed)?;
+        let (ours, theirs) = UnixStream::pair().map_err(unstartable)?;
         let mut command = Command::new(program);
         command
             .args(&setup.arguments)
             .stdin(Stdio::null())
             .stdout(Stdio::null())
-            .stderr(std::fs::File::create(&log).map_err(failed)?)
+            .stderr(std::fs::File::create(&log).map_err(unstartable)?)
             .process_group(0);
         command
             .env("POLYSEEK_FD", theirs.as_raw_fd().to_string())
@@ -56,7 +52,7 @@ impl Host {
             .env("OMP_NUM_THREADS", setup.threads.to_string());
         os::pass_descriptor(&mut command, theirs.as_raw_fd());
         Ok(Host {
-            process: command.spawn().map_err(failed)?,
+            process: command.spawn().map_err(unstartable)?,
             channel: BufReader::new(ours),
             log,
             threads: setup.threads,

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use bench::{Bench, Candidate, Effort, Outcome, Timing};
+pub use build::Workshop;
 pub use counters::Event;
 pub use machine::Machine;
 pub use real::compare_programs;

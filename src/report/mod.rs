@@ -1,6 +1,7 @@
 //! What the commands say, as text, JSON, Graphviz or HTML.
 
 pub mod dependences;
+pub mod extension;
 pub mod html;
 pub mod progress;
 pub mod recipe;

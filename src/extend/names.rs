@@ -1,0 +1,60 @@
+//! New names that meet none of the user's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::front::Definitions;
+
+pub struct Names<'a> {
+    definitions: &'a Definitions<'a>,
+    /// The name of the new function.
+    pub function: &'a str,
+    given: BTreeSet<String>,
+    by_hint: BTreeMap<String, String>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(definitions: &'a Definitions, function: &'a str) -> Names<'a> {
+        Names { definitions, function, given: BTreeSet::from([function.to_owned()]), by_hint: BTreeMap::new() }
+    }
+
+    fn choose(&mut self, hint: &str, taken: &BTreeSet<String>) -> String {
+        let mut candidates = [hint.to_owned()].into_iter().chain((2..).map(|number| format!("{hint}{number}")));
+        candidates.find(|name| !taken.contains(name) && self.given.insert(name.clone())).unwrap_or_default()
+    }
+
+    fn remembered(&mut self, hint: &str, taken: &BTreeSet<String>) -> String {
+        let name = self.by_hint.get(hint).cloned().unwrap_or_else(|| self.choose(hint, taken));
+        self.by_hint.insert(hint.to_owned(), name.clone());
+        name
+    }
+
+    /// A different name at each call.
+    pub fn parameter(&mut self, hint: &str) -> String {
+        self.choose(hint, &self.definitions.nearby_names)
+    }
+
+    /// The same name for the same hint.
+    pub fn local(&mut self, hint: &str) -> String {
+        self.remembered(hint, &self.definitions.nearby_names)
+    }
+
+    /// The name of a function or macro that serves the new one. The same for the same hint.
+    pub fn helper(&mut self, hint: &str) -> String {
+        self.remembered(&format!("{}_{hint}", self.function), &self.definitions.all_names)
+    }
+
+    /// A different name at each call.
+    pub fn copy(&mut self, original: &str) -> String {
+        self.choose(&format!("{}_{original}", self.function), &self.definitions.all_names)
+    }
+
+    /// `template` with a local name for each `@hint`.
+    pub fn fill(&mut self, template: &str) -> String {
+        let mut parts = template.split('@');
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |text, part| {
+            let (hint, rest) = part.split_at(part.find(|c: char| !c.is_ascii_lowercase()).unwrap_or(part.len()));
+            text + &self.local(hint) + rest
+        })
+    }
+}
