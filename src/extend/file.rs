@@ -27,22 +27,25 @@ fn checks(shared: &mut Shared, facts: BTreeSet<&Fact>) -> String {
     lines.join("\n")
 }
 
+/// Text from `function`, out of the reach of macros that were defined after it.
+fn shielded(text: String, function: &Function) -> String {
+    function.captured.iter().fold(text, |text, name| {
+        format!("#pragma push_macro(\"{name}\")\n#undef {name}\n{text}\n#pragma pop_macro(\"{name}\")")
+    })
+}
+
 /// All the new code. A helper that nothing calls is left out.
 pub fn addition(shared: &mut Shared, original: &Function, entry: &Written, copies: &[Written]) -> String {
-    let mut parts: Vec<_> = copies.iter().chain([entry]).map(|own| format!("{} {}", own.head, own.body)).collect();
-    if !copies.is_empty() {
-        parts.insert(0, copies.iter().map(|copy| format!("{};", copy.head)).collect::<Vec<_>>().join("\n"));
-    }
+    let functions: Vec<_> = shared.callees.iter().map(|callee| callee.function).chain([original]).collect();
+    let written = || copies.iter().chain([entry]).zip(&functions);
+    let mut parts: Vec<_> = written().map(|(own, from)| shielded(format!("{} {}", own.head, own.body), from)).collect();
+    let prototypes = written().take(copies.len()).map(|(own, from)| shielded(format!("{};", own.head), from));
+    parts.insert(0, prototypes.collect::<Vec<_>>().join("\n"));
     for (name, text) in shared.gathers.clone().into_iter().rev().chain(block_functions(&mut shared.names)) {
         if parts.iter().any(|part| names_in(part).contains(&name.as_str())) {
             parts.insert(0, text);
         }
     }
-    let functions: Vec<_> = shared.callees.iter().map(|callee| callee.function).chain([original]).collect();
-    let captured: BTreeSet<_> = functions.iter().flat_map(|function| &function.captured).collect();
-    let lines = |line: fn(&String) -> String| captured.iter().copied().map(line).collect::<Vec<_>>().join("\n");
-    parts.insert(0, lines(|name| format!("#pragma push_macro(\"{name}\")\n#undef {name}")));
-    parts.push(lines(|name| format!("#pragma pop_macro(\"{name}\")")));
     parts.insert(0, checks(shared, functions.iter().flat_map(|function| &function.facts).collect()));
     parts.retain(|part| !part.is_empty());
     format!(

@@ -53,7 +53,7 @@ impl Gather<'_> {
         let mask = format!("{}i @mask", vector.trim_end_matches(['d', 'i']));
         let others = match shape {
             Shape::Load | Shape::LoadHalf => {
-                let other = (*shape == Shape::LoadHalf).then_some("@other, ").unwrap_or_default();
+                let other = if *shape == Shape::LoadHalf { "@other, " } else { "" };
                 body.extend(["@lanes @v;".into(), self.transfer(), self.scaling()]);
                 body.push(format!("return {}({other}(void *)&@v);", intrinsic.replace("stream_load", "load")));
                 if other.is_empty() { String::new() } else { format!(", {vector} @other") }
@@ -78,9 +78,9 @@ impl Gather<'_> {
             if self.intrinsic.stores() { "void" } else { vector },
             if self.is_packed { ", long @position" } else { "" },
         );
-        if self.is_packed && !self.array.reuses_index() {
-            body.push("(void)@at;".into());
-            body.rotate_right(1);
+        if self.is_packed {
+            let unused = self.array.blocks().map(|(block, stride)| format!(", (void){block}, (void){stride}"));
+            body.insert(1, format!("(void)@at{};", unused.unwrap_or_default()));
         }
         let parameters = self.array.parameters();
         format!("static inline {attributes}{result} {name}({parameters}, long @at{position}{others}) {}", braced(&body))

@@ -88,7 +88,9 @@ impl<'a> Origins<'a> {
                 parts(left, Some(right), false).or_else(|| parts(right, Some(left), false))
             }
             (Form::Binary(Minus), [left, right]) => {
-                parts(left, Some(right), true).filter(|_| self.pointer(right).is_none())
+                let is_pointer =
+                    right.variable().is_some_and(|variable| self.function[variable].ty.element().is_some());
+                parts(left, Some(right), true).filter(|_| !is_pointer && self.pointer(right).is_none())
             }
             (Form::Unary(Indirection), [from]) => parts(from, None, false),
             (Form::Unary(Address), [inner]) if matches!(inner.form, Form::Binary(Index) | Form::Unary(Indirection)) => {

@@ -83,9 +83,6 @@ impl Rewriter<'_, '_> {
     pub fn displacement(&mut self, parts: &Displaced) -> Result<Offset> {
         let from = self.offset(parts.from)?;
         let Some(by) = parts.by else { return Ok(from) };
-        if by.variable().is_some_and(|variable| self.function[variable].ty.element().is_some()) {
-            return Err(self.unrelated(by, &parts.pointer));
-        }
         let by = self.distance(by, &parts.pointer, parts.backward)?;
         Ok(match (from.text.is_empty(), parts.backward) {
             (true, false) => by,

@@ -128,7 +128,8 @@ impl Rewriter<'_, '_> {
     }
 
     fn assigns_parameter(&self, tree: &Tree) -> bool {
-        tree.setting().is_some_and(|(variable, _)| self.function[variable].storage == Storage::Parameter)
+        let assigned = tree.setting().map(|(variable, _)| &self.function[variable]);
+        assigned.is_some_and(|own| own.storage == Storage::Parameter && own.ty.element().is_some())
     }
 
     fn is_part_of_element(&self, tree: &Tree) -> bool {
@@ -140,7 +141,7 @@ impl Rewriter<'_, '_> {
         })
     }
 
-    /// Under `sizeof` and `typeof` only types matter, so a pointer that has become an offset is replaced by its type.
+    /// Under `sizeof` and `typeof` only types matter, so a pointer that has become an offset is replaced by one of its type.
     fn unevaluated(&mut self, tree: &Tree) -> Result<String> {
         let is_offset =
             |variable: &VariableId| self.values.offsets.get(variable) == Some(&self.function[*variable].name);
@@ -148,9 +149,9 @@ impl Rewriter<'_, '_> {
             Some(pointer) => {
                 let element = &self.shared.arrays[pointer.array].element;
                 let ty = if element.is(&pointer.to) { element.pointer() } else { spelled(&Type::pointer(pointer.to)) };
-                Ok(format!("(*({}*)0)", format_args!("__typeof__({ty}) ")))
+                Ok(format!("(({ty}){{(void *){}}})", self.bases[pointer.array]))
             }
-            None if self.declares_pointer(tree) => Ok(self.declaration(tree)?),
+            None if self.declares_pointer(tree) => self.declaration(tree),
             None => self.splice(tree, Self::unevaluated),
         }
     }
@@ -164,7 +165,13 @@ impl Rewriter<'_, '_> {
         tree.form == Form::Declaration && tree.children.iter().any(|declarator| self.tracked(declarator).is_some())
     }
 
-    /// A declaration with pointers into the arrays becomes one declaration for each declarator.
+    /// Whether it declares both pointers into the arrays and other things.
+    fn is_mixed(&self, tree: &Tree) -> bool {
+        let is_other = |own: &Tree| matches!(own.form, Form::Declarator { .. }) && self.tracked(own).is_none();
+        self.declares_pointer(tree) && tree.children.iter().any(is_other)
+    }
+
+    /// A mixed declaration becomes one declaration for each declarator.
     fn declaration(&mut self, tree: &Tree) -> Result<String> {
         let first = tree.children.iter().position(|child| matches!(child.form, Form::Declarator { .. }));
         let (inside, declarators) = tree.children.split_at(first.unwrap_or(tree.children.len()));
@@ -182,14 +189,18 @@ impl Rewriter<'_, '_> {
         let mut parts = Vec::new();
         for declarator in declarators {
             parts.push(match (self.tracked(declarator), declarator.setting()) {
-                (Some((variable, array)), Some((_, value))) => {
-                    format!("long {} = {};", self.function[variable].name, self.offset_into(array, value, declarator)?)
-                }
-                (Some((variable, _)), None) => format!("long {};", self.function[variable].name),
-                (None, _) => format!("{} {};", specifiers.trim_end(), self.text(declarator)?),
+                (Some((variable, array)), Some((_, value))) => (
+                    "long",
+                    format!("{} = {}", self.function[variable].name, self.offset_into(array, value, declarator)?),
+                ),
+                (Some((variable, _)), None) => ("long", self.function[variable].name.clone()),
+                (None, _) => (specifiers.trim_end(), self.text(declarator)?),
             });
         }
-        Ok(parts.join(" "))
+        Ok(match self.is_mixed(tree) {
+            true => parts.iter().map(|(ty, part)| format!("{ty} {part};")).collect::<Vec<_>>().join(" "),
+            false => format!("long {};", parts.into_iter().map(|part| part.1).collect::<Vec<_>>().join(", ")),
+        })
     }
 
     /// The statement that starts a `for`.
@@ -204,7 +215,7 @@ impl Rewriter<'_, '_> {
     /// A `for` in its own shape. If its start has become several declarations, those go before it.
     pub fn plain_loop(&mut self, tree: &Tree) -> Result<String> {
         let (start, last) = (&tree.children[0], tree.children[3].span.start);
-        let is_split = self.declares_pointer(start) && start.children.len() > 1;
+        let is_split = self.is_mixed(start);
         let text = self.splice(tree, |this, part| match part.span.start {
             at if at == last => this.loop_body(tree),
             at if is_split && at == start.span.start => Ok(";".into()),
