@@ -175,7 +175,8 @@ fn large_regions_are_accepted_and_excessive_ones_refused() {
             (0..count).map(|at| format!("b[i0][{}] = b[i0][{at}];", at + 1)).collect::<String>()
         )
     };
-    assert_eq!(file(chain(256)).variants("k.c", 1).len(), 2);
+    assert_eq!(file(chain(64)).variants("k.c", 1).len(), 2);
+    assert!(file(chain(256)).polyseek("sample k.c --space tuning --count 1 --out one").ok().contains("k-001.c"));
     assert_eq!(file(loops(12) + "a[i3] += b[i0][i11];").variants("k.c", 1).len(), 2);
     file(chain(5000)).polyseek("deps k.c").refused(&["1024 statements"]);
     file(loops(40) + "a[0] = 0;").polyseek("deps k.c").refused(&["24 deep"]);

@@ -185,6 +185,7 @@ fn quieting(legal: &Legal) -> [&'static [&'static str]; 2] {
         "#pragma GCC diagnostic ignored \"-Warray-bounds\"",
         "#ifndef __clang__",
         "#pragma GCC diagnostic ignored \"-Wmaybe-uninitialized\"",
+        "#pragma GCC diagnostic ignored \"-Waggressive-loop-optimizations\"",
         "#endif",
     ];
     [before, &["#pragma GCC diagnostic pop"]]

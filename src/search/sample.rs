@@ -1,6 +1,7 @@
 //! Draws different candidates, and generates their code without running any.
 
 use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use rand::Rng;
 use rayon::prelude::*;
@@ -15,6 +16,8 @@ use crate::space::{Hardware, Prepared, Shape, Space, Tuning, draw_steps};
 const SPLITS: u64 = 4;
 /// Rounds in a row that find nothing new before the sampling ends.
 const PATIENCE: usize = 12;
+/// No round begins this long after the last find. In a huge region each draw can run into isl's time limit.
+const TIME_PATIENCE: Duration = Duration::from_secs(30);
 /// Larger code is passed over, since it would take long to compile.
 const SIZE_LIMIT: usize = 400;
 
@@ -26,7 +29,8 @@ fn distinct(
     mut draw: impl FnMut(usize) -> Result<Option<String>>,
 ) -> Result<Vec<(String, Generated)>> {
     let (mut found, mut tried, mut codes, mut stale) = (Vec::new(), HashSet::new(), HashSet::new(), 0);
-    while found.len() < count && stale < PATIENCE {
+    let mut last_find = Instant::now();
+    while found.len() < count && stale < PATIENCE && last_find.elapsed() < TIME_PATIENCE {
         let drawn = (0..(count - found.len()).clamp(2, 64)).map(|_| draw(stale)).collect::<Result<Vec<_>>>()?;
         let fresh: Vec<_> = drawn.into_iter().flatten().filter(|steps| tried.insert(steps.clone())).collect();
         stale += 1;
@@ -42,7 +46,7 @@ fn distinct(
                         && codes.insert(code.around("")) =>
                 {
                     found.push((steps, code));
-                    stale = 0;
+                    (stale, last_find) = (0, Instant::now());
                 }
                 Err(error) if error.kind == Kind::Failed => return Err(error),
                 _ => {}
