@@ -53,12 +53,23 @@ fn without(options: &[String], [short, long]: [&str; 2], has_value: bool) -> Vec
     kept
 }
 
+/// The option that puts a job's log in `folder`. Slurm expands `%` in the whole path, the working folder included.
+/// A backslash anywhere in it turns that off and is dropped, so no option can name such a folder.
+fn log_option(folder: &Path, pattern: &str) -> Result<OsString> {
+    let path = folder.as_os_str().as_bytes();
+    if path.contains(&b'\\') {
+        return Err(Error::refused(format!("Slurm cannot write logs in {}, which has a backslash", folder.display()))
+            .remedy("pass another --out"));
+    }
+    let escaped = path.split(|&byte| byte == b'%').collect::<Vec<_>>().join(&b"%%"[..]);
+    Ok(OsStr::from_bytes(&[b"--output=", &escaped[..], b"/", pattern.as_bytes()].concat()).into())
+}
+
 /// Submits the script `NAME.sh` of `folder`, and returns the job's number. A later option overrides an earlier one.
-fn sbatch(folder: &Path, name: &str, options: &[String], streams: &mut Streams) -> Result<String> {
+fn sbatch(folder: &Path, name: &str, log: &OsStr, options: &[String], streams: &mut Streams) -> Result<String> {
     let mut command = Command::new("sbatch");
-    // Slurm takes `%` in a log's name for a pattern, so the folder is given apart from the name.
     command.args(["--parsable", "--requeue", "--open-mode=append", "--nodes=1", "--ntasks=1", "--chdir"]).arg(folder);
-    command.arg(format!("--job-name=polyseek-{name}")).args(options).arg(folder.join(format!("{name}.sh")));
+    command.arg(format!("--job-name=polyseek-{name}")).arg(log).args(options).arg(folder.join(format!("{name}.sh")));
     let ran = command.stdin(Stdio::null()).output().map_err(|cause| {
         Error::refused(format!("cannot run sbatch: {cause}"))
             .remedy("run this on a login node of the cluster, or start each --shard I/N yourself")
@@ -109,6 +120,7 @@ pub fn submit(
     let shard = [format!(" --shard {INDEX}/{count} --out ").as_bytes(), &stem, INDEX.as_bytes()].concat();
     let mut merge = vec!["merge".into(), whole.clone().into(), "--out".into(), whole.into()];
     merge.extend(settings.output.iter().flat_map(|output| ["-o".into(), Path::new(".").join(output).into()]));
+    let (shard_log, merge_log) = (log_option(&folder, "shard-%a.log")?, log_option(&folder, "merge.log")?);
     std::fs::create_dir_all(&folder).map_err(|cause| Error::unwritable(&folder, cause))?;
     write_whole(&folder.join("shard.sh"), &script(&line.search(), &shard)?)?;
     write_whole(&folder.join("merge.sh"), &script(&merge, b"")?)?;
@@ -116,12 +128,12 @@ pub fn submit(
     // Other jobs on a node would disturb the timings.
     let may_share = without(&own, ["-s", "--oversubscribe"], false) != own;
     let mut options = vec![format!("--array=0-{}", count - 1), format!("--cpus-per-task={}", job.threads)];
-    options.extend(["--output=shard-%a.log".into()].into_iter().chain((!may_share).then(|| "--exclusive".into())));
-    let array = sbatch(&folder, "shard", &[options, without(&own, ["-W", "--wait"], false)].concat(), streams)?;
+    options.extend((!may_share).then(|| "--exclusive".into()));
+    options.extend(without(&own, ["-W", "--wait"], false));
+    let array = sbatch(&folder, "shard", &shard_log, &options, streams)?;
     // After any end, so that a shard that fails is reported as missing.
-    let (log, after) = (vec!["--output=merge.log".into()], vec![format!("--dependency=afterany:{array}")]);
-    let merged = sbatch(&folder, "merge", &[log, without(&own, ["-a", "--array"], true), after].concat(), streams);
-    let merged = merged.map_err(|error| {
+    let options = [without(&own, ["-a", "--array"], true), vec![format!("--dependency=afterany:{array}")]].concat();
+    let merged = sbatch(&folder, "merge", &merge_log, &options, streams).map_err(|error| {
         error.remedy(format!("the shards run as job {array}; afterwards run {}/merge.sh with sh", folder.display()))
     })?;
     let name = out.display().to_string();
@@ -137,6 +149,12 @@ pub fn submit(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_folder_is_no_pattern() {
+        assert_eq!(log_option(Path::new("/a%j/%"), "s-%a").unwrap(), "--output=/a%%j/%%/s-%a");
+        assert!(log_option(Path::new("/a\\b"), "s").is_err());
+    }
 
     #[test]
     fn an_option_is_taken_out_in_every_spelling() {
