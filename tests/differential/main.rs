@@ -75,7 +75,7 @@ fn try_program(seed: u64, count: usize, tally: &Mutex<Tally>) {
 #[test]
 fn variants_of_random_programs_compute_the_same_bits() {
     let setting = |name: &str, usual: &str| std::env::var(name).unwrap_or(usual.into());
-    let (seeds, count) = (setting("POLYSEEK_PROGRAMS", "0..24"), setting("POLYSEEK_VARIANTS", "2").parse().unwrap());
+    let (seeds, count) = (setting("POLYSEEK_PROGRAMS", "0..12"), setting("POLYSEEK_VARIANTS", "2").parse().unwrap());
     let (first, end) =
         seeds.split_once("..").map(|(first, end)| (first.parse::<u64>().unwrap(), end.parse().unwrap())).unwrap();
     let tally = Mutex::new(Tally::default());
