@@ -31,6 +31,8 @@ pub enum Style {
     /// For a product, each strip of one operand meets all the packed panels of the other. For a stencil,
     /// strips of rows stream through a few time steps. Vector stores are aligned.
     Stream,
+    /// `Stream`, but a product's panels are deep and few enough to stay in L2. It suits a slow L3.
+    Resident,
     /// For a product, register tiles over a packed block in L2. Elsewhere vectors or interleaved chains.
     Blocks,
     /// For a product, register tiles over a packed panel in L1. Elsewhere `Blocks` with every band tiled.
@@ -46,8 +48,16 @@ pub enum Style {
     Plain,
 }
 
-pub const STYLES: [Style; 7] =
-    [Style::Stream, Style::Blocks, Style::Direct, Style::Panels, Style::OuterJam, Style::Tiled, Style::Plain];
+pub const STYLES: [Style; 8] = [
+    Style::Stream,
+    Style::Resident,
+    Style::Blocks,
+    Style::Direct,
+    Style::Panels,
+    Style::OuterJam,
+    Style::Tiled,
+    Style::Plain,
+];
 
 /// For an accumulation with reuse along two more rows: the row to vectorise, the one to unroll, and
 /// the one that accumulates.
@@ -91,6 +101,7 @@ fn product_points(
 }
 
 pub fn points(profile: &Profile, style: Style, hardware: &Hardware) -> PointGenes {
+    let style = if style == Style::Resident { Style::Stream } else { style };
     let (mut genes, lanes) = (PointGenes::plain(profile.natural_order()), hardware.lanes(profile));
     let Some(&innermost) = genes.order.last().filter(|_| !matches!(style, Style::Tiled | Style::Plain)) else {
         return genes;
@@ -150,12 +161,18 @@ fn product_tiles(
     // A block takes half of L2, and at most what a thread may keep on its stack.
     let block = |unit: i64| ((second / 2).min(256 << 10) / (deep * hot.bytes * operands) / unit).max(1) * unit;
     let tile = |row, size| Tile { row, size };
-    // Panels come from L3 as fast as they are used. Equal tiles leave no narrow one.
-    let most = (6 * second / (deep * hot.bytes * operands)).max(width);
-    let wide = (hot.extents[vector] / (hot.extents[vector] / most + 1) / width + 1) * width;
+    // Panels of this depth that take about `room` bytes together. Equal tiles leave no narrow one.
+    let panels = |deep: i64, room: i64| {
+        let most = (room / (deep * hot.bytes * operands)).max(width);
+        let wide = (hot.extents[vector] / (hot.extents[vector] / most + 1) / width + 1) * width;
+        vec![tile(vector, wide), tile(reduction, deep), tile(other, height), tile(vector, width)]
+    };
     let own = match style {
-        Style::Stream if !cyclic => {
-            vec![tile(vector, wide), tile(reduction, deep), tile(other, height), tile(vector, width)]
+        // Panels come from L3 as fast as they are used.
+        Style::Stream if !cyclic => panels(deep, 6 * second),
+        // Only the strip has to stay in L1.
+        Style::Resident if !cyclic => {
+            panels((first / 2 / (height * hot.bytes * operands)).clamp(32, 256), 5 * second / 8)
         }
         Style::Blocks if !cyclic => vec![tile(vector, block(width)), tile(reduction, deep), tile(other, height)],
         Style::Blocks => vec![tile(other, 8 * height), tile(vector, width), tile(reduction, deep)],
@@ -194,7 +211,11 @@ pub fn band(band: &Band, style: Style, from_source: bool, hardware: &Hardware) -
     let rows = band.rows.len();
     let is_product = band.hottest().is_some_and(|hot| product_rows(hot.1).is_some());
     // On a cycle the panels would go stale.
-    let style = if style == Style::Stream && is_product && band.is_cyclic { Style::Direct } else { style };
+    let style = match style {
+        Style::Stream | Style::Resident if is_product && band.is_cyclic => Style::Direct,
+        Style::Resident if !is_product => Style::Stream,
+        _ => style,
+    };
     let own = |profile: &Profile| {
         points(profile, if profile.depth < band.depth() && band.depth() > 2 { Style::Plain } else { style }, hardware)
     };
@@ -268,7 +289,8 @@ pub fn seeds(skeletons: &[Skeleton], styles: &[Style], hardware: &Hardware) -> V
         for (rank, &style) in styles.iter().enumerate() {
             let bands =
                 skeleton.bands.iter().map(|found| band(found, style, skeleton.objective.is_none(), hardware)).collect();
-            ranked.push((rank + distance + shortfall(skeleton), Genome { skeleton: index, bands }));
+            // The two ways to stream share the first place.
+            ranked.push((rank.saturating_sub(1) + distance + shortfall(skeleton), Genome { skeleton: index, bands }));
         }
     }
     ranked.sort_by_key(|pair| pair.0);

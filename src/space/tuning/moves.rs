@@ -142,7 +142,7 @@ impl Moves<'_> {
 fn moves(band: &Band, genes: &BandGenes, from_source: bool, hardware: &Hardware) -> Vec<(usize, BandGenes)> {
     let Some((lead, _)) = band.hottest() else { return Vec::new() };
     let mut moves = Moves { band, genes, hardware, lead, found: Vec::new() };
-    for (rank, style) in [0, 0, 0, 0, 1, 2, 2].into_iter().zip(STYLES) {
+    for (rank, style) in [0, 0, 0, 0, 0, 1, 2, 2].into_iter().zip(STYLES) {
         moves.found.push((rank, model::band(band, style, from_source, hardware)));
     }
     moves.tiles();
