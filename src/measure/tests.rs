@@ -31,7 +31,7 @@ fn outcomes(events: &[Event], endings: &[&str]) -> Vec<Outcome> {
     let setup = setup(&[("n", "100")], events);
     let code = generate(&Region::new(program.regions[0].clone()).unwrap().unchanged().check().unwrap()).unwrap();
     let codes: Vec<Generated> = endings.iter().map(|ending| code.between("", ending)).collect();
-    let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(2)).unwrap();
+    let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(2), false).unwrap();
     assert_eq!(bench.parameters, [100]);
     let built = bench.compile(&codes.iter().collect::<Vec<_>>(), Duration::from_secs(60)).unwrap();
     let effort = Effort { repeats: Some(2), cut_off: 2.0, hopeless: f64::INFINITY };
@@ -101,7 +101,7 @@ fn a_screened_candidate_runs_fewer_sweeps_and_is_checked_again_at_full_size() {
         let program = front::read(file.path(), &Request::default()).unwrap();
         let setup = setup(&[("n", "9"), ("steps", "64")][..1 + usize::from(top.is_empty())], &[]);
         let code = generate(&Region::new(program.regions[0].clone()).unwrap().unchanged().check().unwrap()).unwrap();
-        let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(1)).unwrap();
+        let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(1), false).unwrap();
         let candidate = bench
             .compile(&[&code.between("", "k[0] += steps != 32;")], Duration::from_secs(60))
             .unwrap()
@@ -111,7 +111,24 @@ fn a_screened_candidate_runs_fewer_sweeps_and_is_checked_again_at_full_size() {
         bench.baseline.samples = vec![9.0];
         bench.begin_screening(Some(1), None).unwrap();
         assert!(matches!(bench.measure(&candidate, &effort).unwrap(), Outcome::Ok(_)));
-        bench.end_screening().unwrap();
-        assert!(bench.baseline.seconds() == 9.0 && bench.retime(&candidate, &effort, true).unwrap().is_none());
+        bench.end_screening(Some(1)).unwrap();
+        assert!(bench.baseline.seconds() < 9.0 && bench.retime(&candidate, &effort, true).unwrap().is_none());
+    }
+}
+
+#[test]
+fn a_slow_original_waits_for_the_finish_and_a_quick_one_runs_in_full() {
+    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+    let loops = "for (long t = 0; t < steps; t++) for (int i = 0; i < n; i++) x[i] = x[i] / 3 + 1;";
+    let text = format!("void f(long steps, int n, double *x) {{\n#pragma scop\n{loops}\n#pragma endscop\n}}\n");
+    std::fs::write(file.path(), text).unwrap();
+    let program = front::read(file.path(), &Request::default()).unwrap();
+    // At full size the first would run for days.
+    for (steps, size) in [("1099511627776", Some("steps=32")), ("64", None)] {
+        let setup = setup(&[("n", "999"), ("steps", steps)], &[]);
+        let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(1), true).unwrap();
+        assert_eq!(bench.screened.as_ref().map(|own| own.size.as_str()), size);
+        bench.begin_screening(Some(1), Some("steps=40")).unwrap();
+        assert_eq!(bench.screened.as_ref().map(|own| own.size.as_str()), Some("steps=40"));
     }
 }

@@ -39,7 +39,8 @@ impl Sitting<'_> {
         let (region, is_general) = (&loaded.regions[task.index], task.sizes.is_empty());
         observer.phase(Some("running the original"));
         setup.values.extend(task.sizes.iter().map(|(name, value)| (name.clone(), value.to_string())));
-        let captured = Bench::open(&loaded.program, region.scop(), &setup, settings.repeats)
+        let screens = job.impatient && is_general;
+        let captured = Bench::open(&loaded.program, region.scop(), &setup, settings.repeats, screens)
             .and_then(|mut bench| search::ensure_guard_passes(region, &mut bench).map(|()| bench));
         let mut bench = match captured {
             Err(error) if error.kind == Kind::Refused => {
@@ -68,7 +69,7 @@ impl Sitting<'_> {
         let (number, variant) = (task.index + 1, facts.collect::<Vec<_>>().join(" and "));
         let earlier =
             || folder.rows.iter().filter(|row| row.subject.region == number && row.subject.variant == variant);
-        if job.impatient && is_general {
+        if screens {
             // Rows are comparable only at one size, so the first sitting's choice stands.
             let chosen = earlier().next_back().map(|row| row.subject.screened_at.as_str());
             bench.begin_screening(settings.repeats, chosen)?;
@@ -83,7 +84,7 @@ impl Sitting<'_> {
         let limits =
             Limits { deadline, candidates: settings.candidates, repeats: settings.repeats, impatient: job.impatient };
         let expected = job.total.into_iter().chain(settings.candidates.map(|most| most as u64)).min();
-        let screened_at = bench.screened.as_ref().map(|screened| screened.0.clone()).unwrap_or_default();
+        let screened_at = bench.screened.as_ref().map(|screened| screened.size.clone()).unwrap_or_default();
         let subject = Subject { region: number, screened_at, variant };
         let ledger = Ledger::new(folder, subject.clone(), *clock, bench.metric());
         let mut driver = Driver::new(region, &mut bench, ledger, observer, (limits, expected))?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::build::{Built, Compiled, Workshop, discard};
 use super::counters::Counters;
 use super::host::{Host, Reply, Silence};
-use super::{Setup, driver, harness, screen};
+use super::{Setup, driver, harness};
 use crate::codegen::Generated;
 use crate::diagnostic::{Error, Result};
 use crate::front::Program;
@@ -107,8 +107,7 @@ pub struct Bench<'a> {
     pub parameters: Vec<i64>,
     /// Whether the slot after [`Bench::slot`] holds the original's results under [`EXACT_FLAGS`].
     has_exact: bool,
-    /// While screening: the reduced size, as in `steps=31`, and the baseline at full size.
-    pub screened: Option<(String, Timing)>,
+    pub screened: Option<screening::Screened>,
 }
 
 /// Passes on a child's silence as the candidate's outcome.
@@ -121,11 +120,20 @@ macro_rules! heard {
     };
 }
 
+mod screening;
+
 type Tried<T> = Result<std::result::Result<T, Outcome>>;
 
 impl<'a> Bench<'a> {
-    /// Runs the program as far as the region, and times the original there.
-    pub fn open(program: &Program, scop: &'a Scop, setup: &'a Setup, repeats: Option<usize>) -> Result<Bench<'a>> {
+    /// Runs the program as far as the region, and times the original there. If it `screens`, a slow
+    /// original runs with fewer sweeps.
+    pub fn open(
+        program: &Program,
+        scop: &'a Scop,
+        setup: &'a Setup,
+        repeats: Option<usize>,
+        screens: bool,
+    ) -> Result<Bench<'a>> {
         let workshop = Workshop::new(&setup.compiler, setup.threads > 1)?;
         let (text, others) = match setup.runs_program(program)? {
             true => (harness::wrapped(&program.source, scop, &harness::hook(scop), ""), &setup.others[..]),
@@ -174,20 +182,29 @@ impl<'a> Bench<'a> {
             has_exact: false,
             screened: None,
         };
-        match bench.capture(&function(footprint), &function(values), repeats)? {
-            Ok(()) => Ok(bench),
-            Err(_) if os::interrupted() => Err(Error::interrupted()),
-            Err(Outcome::Crashed(how) | Outcome::Slow(how) | Outcome::Wrong(how) | Outcome::CompileError(how)) => {
-                let error =
-                    Error::refused(format!("the original region fails on this data: {how}{}", bench.host.complaints()))
-                        .at(scop.place.clone());
-                Err(error.remedy("check the sizes; if subscripts come from data, give the file a main that sets it up"))
+        let timed = match bench.capture(&function(footprint), &function(values))? {
+            Ok(()) if screens => bench.time_briefly(repeats)?,
+            Ok(()) => bench.time_original(repeats)?,
+            failed => failed,
+        };
+        timed.map_err(|outcome| bench.failure(outcome))?;
+        Ok(bench)
+    }
+
+    /// What it means that the original had this outcome.
+    fn failure(&self, outcome: Outcome) -> Error {
+        match outcome {
+            _ if os::interrupted() => Error::interrupted(),
+            Outcome::Crashed(how) | Outcome::Slow(how) | Outcome::Wrong(how) | Outcome::CompileError(how) => {
+                Error::refused(format!("the original region fails on this data: {how}{}", self.host.complaints()))
+                    .at(self.scop.place.clone())
+                    .remedy("check the sizes; if subscripts come from data, give the file a main that sets it up")
             }
-            Err(Outcome::Ok(_)) => Err(Error::internal("a measurement failed without a cause")),
+            Outcome::Ok(_) => Error::internal("a measurement failed without a cause"),
         }
     }
 
-    fn capture(&mut self, footprint: &Compiled, values: &Compiled, repeats: Option<usize>) -> Tried<()> {
+    fn capture(&mut self, footprint: &Compiled, values: &Compiled) -> Tried<()> {
         heard!(self.host.receive(FOREVER));
         heard!(self.host.load(values));
         self.parameters = heard!(self.host.ask("values", FOREVER))
@@ -199,7 +216,7 @@ impl<'a> Bench<'a> {
         heard!(self.host.ask("trace", FOREVER));
         self.host.dismiss()?;
         heard!(self.host.ask("snapshot", FOREVER));
-        self.time_original(repeats)
+        Ok(Ok(()))
     }
 
     /// Where the original's results are kept.
@@ -217,31 +234,6 @@ impl<'a> Bench<'a> {
             &Effort { repeats, cut_off: f64::INFINITY, hopeless: f64::INFINITY }
         ));
         Ok(Ok(()))
-    }
-
-    /// Goes on with fewer sweeps, if the region is slow and has them. `chosen` is what [`Bench::screened`] said in an
-    /// earlier sitting, and is empty if that had the full size.
-    pub fn begin_screening(&mut self, repeats: Option<usize>, chosen: Option<&str>) -> Result<()> {
-        let fewer = |(at, name)| match chosen {
-            Some(chosen) => Some((name, chosen.rsplit_once('=')?.1.parse().ok()?)),
-            None => Some((name, screen::fewer(*self.parameters.get(at)?, self.baseline.seconds())?)),
-        };
-        let Some((name, count)): Option<(&str, i64)> = screen::sweeps(self.scop).and_then(fewer) else { return Ok(()) };
-        self.screened = Some((format!("{name}={count}"), self.baseline.clone()));
-        self.set_sweeps(count)?;
-        self.time_original(repeats)?.or_else(|_| self.end_screening())
-    }
-
-    pub fn end_screening(&mut self) -> Result<()> {
-        let Some((_, full)) = self.screened.take() else { return Ok(()) };
-        self.baseline = full;
-        if os::interrupted() { Ok(()) } else { self.set_sweeps(0) }
-    }
-
-    fn set_sweeps(&mut self, count: i64) -> Result<()> {
-        self.has_exact = false;
-        self.host.dismiss()?;
-        self.host.ask(&format!("sweeps {count}"), FOREVER).map(drop)
     }
 
     /// The position among the events of the one that is minimised, if it is not time.
