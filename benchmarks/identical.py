@@ -1,6 +1,7 @@
 """Checks that the winners kept by compare.py print exactly what their originals do, with -ffp-contract=off.
 
-Each --flags is one build to compare, such as another size. The programs should print every bit of their results.
+Each --flags is one build to compare, such as another size. The programs should print every bit of their results;
+with `-include benchmarks/every-bit.h` among the flags, those that use fprintf do.
 """
 
 import argparse
