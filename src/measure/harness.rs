@@ -86,7 +86,7 @@ fn is_live_scalar(scop: &Scop, name: &str) -> bool {
 pub fn function(scop: &Scop, symbol: &str, code: &str) -> String {
     let (mut parameters, mut arguments, mut entry, mut exit) =
         (String::new(), String::new(), String::new(), String::new());
-    let (mut code, mut lengths) = (super::screen::limited(scop, code.to_owned()), 0..);
+    let (mut code, mut lengths) = (code.to_owned(), 0..);
     for (at, variable) in scop.surroundings.variables.iter().enumerate() {
         let (name, ty, address) = (&variable.name, captured(&variable.ty), format!("polyseek_variables[{at}]"));
         let mut length = |_: &str| format!("polyseek_lengths[{}]", lengths.next().unwrap_or(0));

@@ -14,7 +14,7 @@ mod screen;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use bench::{Bench, Candidate, Effort, Outcome, Timing};
+pub use bench::{Bench, Candidate, Effort, Outcome, Screening, Timing};
 pub use build::Workshop;
 pub use counters::Event;
 pub use machine::Machine;

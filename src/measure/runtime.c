@@ -4,7 +4,6 @@
    Requests and replies are lines on the descriptor POLYSEEK_FD.
      server:  load THREADS SYMBOL PATH -> child PID, the child's replies, then exit STATUS
               snapshot                 -> ok BYTES
-              sweeps N                 -> ok
      child:   trace | reset | keep SLOT -> ok
               run                       -> time NANOSECONDS FELL_BACK
               burst                     -> time NANOSECONDS 0, a mean over many runs
@@ -32,12 +31,10 @@ typedef void (*candidate)(void **variables, long *lengths, long *report);
 
 /* Consecutive written elements of one kind. */
 struct run { char *start; size_t size; long kind; };
-enum { RUN_LIMIT = 1 << 24, SLOTS = 4 };
+enum { RUN_LIMIT = 1 << 24, SLOTS = 2 };
 static struct { size_t count; struct run at[RUN_LIMIT]; } *runs;
 static size_t sorted_runs, total;
 static char *pristine, *expected[SLOTS];
-
-long polyseek_sweeps;
 
 static int channel(void) { return atoi(getenv("POLYSEEK_FD")); }
 
@@ -215,8 +212,6 @@ void polyseek_serve(void **variables, long *lengths) {
       if (!pid) prctl(PR_SET_PDEATHSIG, SIGKILL), pin(threads), child(line + path, symbol, variables, lengths);
       if (pid > 0) waitpid(pid, &status, 0);
       reply("\nexit %d\n", status);
-    } else if (sscanf(line, "sweeps %ld", &polyseek_sweeps) == 1) {
-      reply("ok\n");
     } else if (!strcmp(line, "snapshot")) {
       for (size_t at = 0; at < runs->count; at++) total += runs->at[at].size;
       for (int slot = 0; slot < SLOTS; slot++) expected[slot] = shared(total);

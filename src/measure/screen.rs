@@ -1,78 +1,109 @@
-//! Screening: a slow region that sweeps the same memory many times is searched with fewer sweeps.
-//! The caches then behave as they do at full size, and the instances are some of the real ones.
+//! Screening: the smaller sizes at which a slow region can be searched. Their instances are some of the real ones,
+//! on the same memory.
 
-use crate::poly::{Atom, Quasi, Var};
-use crate::scop::{Fact, Scop, Step, Value};
+use crate::front::names_in;
+use crate::poly::{Quasi, Var};
+use crate::scop::{Fact, Scop, Statement, Step, Value};
 
-/// The original should take no longer than this, if that leaves `LEAST_SWEEPS` for tiles in time.
-const QUICK_SECONDS: f64 = 0.3;
+/// Tiles in time need this many sweeps, and other tiles this many iterations. Both exceed the least sizes that a
+/// guard asks for.
 const LEAST_SWEEPS: i64 = 30;
+const LEAST_SIZE: i64 = 128;
 
-/// The parameter that only bounds an outermost loop which moves no write: its position and its name.
-pub fn sweeps(scop: &Scop) -> Option<(usize, &str)> {
-    let counts_sweeps = |var: Var| {
-        let is_upper_bound = |bound: &Quasi| matches!(bound.terms(), [(Atom::Var(Var::Counter(0)), -1), (Atom::Var(own), 1)] if *own == var);
-        let mut bounded = false;
-        for statement in &scop.statements {
-            let own = statement.domain.iter().any(|part| part.vars().contains(&var));
-            bounded |= own;
-            for part in &statement.domain {
-                let others = part.inequalities.iter().filter(|bound| !is_upper_bound(bound));
-                if others.chain(&part.equalities).any(|bound| bound.mentions(var))
-                    || (own && statement.loops[0].step < 0)
-                {
-                    return false;
-                }
-            }
-            for access in &statement.accesses {
-                let mut subscripts = access.cases.iter().flat_map(|case| &case.subscripts);
-                let moves =
-                    |value: &Quasi| value.mentions(var) || (own && access.writes && value.mentions(Var::Counter(0)));
-                if subscripts.any(|subscript| subscript.as_ref().is_none_or(moves)) {
-                    return false;
-                }
-            }
-        }
-        bounded
-            && !scop
-                .arrays
-                .iter()
-                .flat_map(|array| &array.path)
-                .flat_map(Step::strides)
-                .any(|stride| stride.mentions(var))
+/// Values in place of the program's own, each with its parameter's position.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sizes(Vec<(usize, i64)>);
+
+/// The variable or macro that a parameter is, if lowering it only leaves out instances.
+fn reducible(scop: &Scop, at: usize) -> Option<&str> {
+    let (parameter, var) = (&scop.parameters[at], Var::Parameter(at));
+    let Value::Source { text, .. } = &parameter.value else { return None };
+    let (facts, is_in) = (&scop.assumptions.facts, |other: &str| names_in(other).contains(&text.as_str()));
+    let is_named = scop.surroundings.variables.iter().any(|variable| variable.name == *text && !variable.indirect)
+        || facts.contains(&Fact::Constant(text.clone(), parameter.ty));
+    let is_alone = scop.parameters.iter().all(|other| match &other.value {
+        Value::Source { text: own, .. } => own == text || !is_in(own),
+        Value::Derived(product) => !product.mentions(var),
+    }) && !facts.iter().any(|fact| matches!(fact, Fact::Equals(own, _) if is_in(own)));
+    let parts = || scop.statements.iter().flat_map(|statement| &statement.domain);
+    let bounds_above = |bound: &Quasi| !bound.mentions(var) || (bound.is_affine() && bound.coefficient(var) > 0);
+    let only_bounds = parts().any(|part| part.vars().contains(&var))
+        && parts().all(|part| part.inequalities.iter().all(bounds_above))
+        && !parts().flat_map(|part| &part.equalities).any(|bound| bound.mentions(var));
+    let cases = scop.statements.iter().flat_map(|statement| &statement.accesses).flat_map(|access| &access.cases);
+    let mut strides = scop.arrays.iter().flat_map(|array| &array.path).flat_map(Step::strides);
+    let moves = cases.flat_map(|case| &case.subscripts).any(|own| own.as_ref().is_none_or(|own| own.mentions(var)))
+        || strides.any(|stride| stride.mentions(var));
+    (is_named && is_alone && only_bounds && !moves).then_some(text)
+}
+
+/// Whether the parameter bounds only outermost loops that move no write.
+fn counts_sweeps(scop: &Scop, at: usize) -> bool {
+    let (var, time) = (Var::Parameter(at), Var::Counter(0));
+    let is_swept = |statement: &Statement| {
+        let bounds = statement.domain.iter().flat_map(|part| &part.inequalities).filter(|bound| bound.mentions(var));
+        let writes = statement.accesses.iter().filter(|access| access.writes).flat_map(|access| &access.cases);
+        let is_upper = |bound: &Quasi| bound.terms().len() == 2 && bound.coefficient(time) == -1;
+        bounds.clone().next().is_none()
+            || (bounds.clone().all(is_upper)
+                && statement.loops[0].step > 0
+                && !writes.flat_map(|case| &case.subscripts).flatten().any(|own| own.mentions(time)))
     };
-    scop.parameters.iter().enumerate().find_map(|(at, parameter)| {
-        let Value::Source { text, .. } = &parameter.value else { return None };
-        let is_variable =
-            scop.surroundings.variables.iter().any(|variable| variable.name == *text && !variable.indirect);
-        let is_alone = scop.parameters.iter().all(|other| match &other.value {
-            Value::Source { text: own, .. } => own == text || !crate::front::names_in(own).contains(&text.as_str()),
-            Value::Derived(product) => !product.mentions(Var::Parameter(at)),
-        });
-        let is_named = is_variable || scop.assumptions.facts.contains(&Fact::Constant(text.clone(), parameter.ty));
-        (is_named && is_alone && counts_sweeps(Var::Parameter(at))).then_some((at, text.as_str()))
-    })
+    reducible(scop, at).is_some() && scop.statements.iter().all(is_swept)
 }
 
-/// `code`, with the number of sweeps read from `polyseek_sweeps` if that is not 0.
-pub fn limited(scop: &Scop, code: String) -> String {
-    let Some((at, name)) = sweeps(scop) else { return code };
-    let own = format!(
-        "extern long polyseek_sweeps;\n{} polyseek_own = polyseek_sweeps ? polyseek_sweeps : {name};\n",
-        scop.parameters[at].ty.spelling()
-    );
-    if scop.surroundings.variables.iter().any(|variable| variable.name == name) {
-        return format!("{own}{name} = polyseek_own;\n{code}");
+/// Ever more sweeps, each about twice the last, up to half of those in `full`. The caches behave as at full size.
+pub fn fewer_sweeps(scop: &Scop, full: &[i64]) -> Vec<Sizes> {
+    let Some((at, &count)) = full.iter().enumerate().find(|own| counts_sweeps(scop, own.0)) else { return Vec::new() };
+    let counts = (1..63).rev().map(|halvings| count >> halvings).filter(|&count| count >= LEAST_SWEEPS);
+    counts.map(|count| Sizes(vec![(at, count)])).collect()
+}
+
+/// An eighth, a quarter and half of each size in `full`, as far as they differ.
+pub fn smaller_sizes(scop: &Scop, full: &[i64]) -> Vec<Sizes> {
+    // With other data a conditional write could reach memory that is not restored.
+    let mut accesses = scop.statements.iter().flat_map(|statement| &statement.accesses);
+    let is_safe = accesses.all(|access| access.certain || !access.writes || scop[access.array].path.is_empty());
+    let large: Vec<_> = (0..full.len()).filter(|&at| full[at] > LEAST_SIZE && reducible(scop, at).is_some()).collect();
+    let divided = |by: i64| Sizes(large.iter().map(|&at| (at, LEAST_SIZE.max(full[at] / by))).collect());
+    let mut all = Vec::from([8, 4, 2].map(divided));
+    all.retain(|sizes| is_safe && !sizes.is_full());
+    all.dedup();
+    all
+}
+
+impl Sizes {
+    pub fn is_full(&self) -> bool {
+        self.0.is_empty()
     }
-    format!(
-        "{own}#pragma push_macro(\"{name}\")\n#undef {name}\n#define {name} polyseek_own\n{code}\n#pragma pop_macro(\"{name}\")"
-    )
-}
 
-/// The sweeps to screen with, if fewer than `full` are worth it.
-pub fn fewer(full: i64, seconds: f64) -> Option<i64> {
-    let halvings = (1..40).take_while(|halvings| {
-        full >> halvings >= LEAST_SWEEPS && seconds > QUICK_SECONDS * (1u64 << (halvings - 1)) as f64
-    });
-    halvings.last().map(|halvings| full >> halvings)
+    /// As in `m=500,n=600`, and empty for the full size.
+    pub fn show(&self, scop: &Scop) -> String {
+        let each = self.0.iter().filter_map(|&(at, value)| Some(format!("{}={value}", reducible(scop, at)?)));
+        each.collect::<Vec<_>>().join(",")
+    }
+
+    /// The sizes that [`Sizes::show`] gave `text` for. Anything that exceeds `full` or is not a size is left out.
+    pub fn read(scop: &Scop, full: &[i64], text: &str) -> Sizes {
+        let one = |pair: &str| {
+            let (name, value) = pair.split_once('=')?;
+            let at = (0..full.len()).find(|&at| reducible(scop, at) == Some(name))?;
+            Some((at, value.parse().ok().filter(|value| (1..full[at]).contains(value))?))
+        };
+        Sizes(text.split(',').filter_map(one).collect())
+    }
+
+    /// `code` at these sizes. A macro stays a constant, and the compiler learns nothing about a variable.
+    pub fn around(&self, scop: &Scop, code: &str) -> String {
+        self.0.iter().fold(code.to_owned(), |code, &(at, value)| {
+            let (name, ty) = (reducible(scop, at).unwrap_or_default(), scop.parameters[at].ty.spelling());
+            if scop.surroundings.variables.iter().any(|variable| variable.name == name) {
+                return format!("{{ volatile {ty} polyseek_size = {value}; {name} = polyseek_size; }}\n{code}");
+            }
+            format!(
+                "\n#pragma push_macro(\"{name}\")\n#undef {name}\n#define {name} (({ty}){value})\n{code}\n\
+                 #pragma pop_macro(\"{name}\")"
+            )
+        })
+    }
 }

@@ -31,7 +31,7 @@ fn outcomes(events: &[Event], endings: &[&str]) -> Vec<Outcome> {
     let setup = setup(&[("n", "100")], events);
     let code = generate(&Region::new(program.regions[0].clone()).unwrap().unchanged().check().unwrap()).unwrap();
     let codes: Vec<Generated> = endings.iter().map(|ending| code.between("", ending)).collect();
-    let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(2), false).unwrap();
+    let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(2), Screening::Never).unwrap();
     assert_eq!(bench.parameters, [100]);
     let built = bench.compile(&codes.iter().collect::<Vec<_>>(), Duration::from_secs(60)).unwrap();
     let effort = Effort { repeats: Some(2), cut_off: 2.0, hopeless: f64::INFINITY };
@@ -79,56 +79,64 @@ fn a_software_counter_counts_the_region_alone() {
 }
 
 #[test]
-fn only_a_count_of_sweeps_is_reduced_for_screening() {
-    let sweeps = |loops: &str| screen::sweeps(crate::testing::region(loops).scop()).map(|found| found.1.to_owned());
-    assert_eq!(sweeps("for (int t = 0; t < n; t++) for (int i = 1; i < 9; i++) x[i] += y[t];").as_deref(), Some("n"));
-    assert_eq!(sweeps("for (int t = 0; t < n; t++) for (int i = 1; i < n; i++) x[i] += 1;"), None);
-    assert_eq!(sweeps("for (int t = 0; t < n; t++) x[t] += 1;"), None);
-    assert_eq!(sweeps("for (int t = 0; t < n; t++) x[0] += y[n - t];"), None);
-    assert_eq!([0.2, 1.0, 20.0].map(|seconds| screen::fewer(500, seconds)), [None, Some(125), Some(31)]);
+fn only_bounds_are_reduced_for_screening() {
+    let rungs = |loops: &str, full: i64| {
+        let program = program_of("void f(int m, int n, double *x, double *y)", loops);
+        let (scop, full) = (&program.regions[0], vec![full; program.regions[0].parameters.len()]);
+        [screen::fewer_sweeps, screen::smaller_sizes]
+            .map(|rungs| rungs(scop, &full).iter().map(|sizes| sizes.show(scop)).collect::<Vec<_>>().join(" "))
+    };
+    let swept = "for (int t = 0; t < m; t++) for (int i = 1; i < n; i++) x[i] += x[i - 1] + y[t];";
+    assert_eq!(rungs(swept, 130), ["m=32 m=65", "m=128,n=128"]);
+    let square = "for (int t = 0; t < n; t++) for (int i = n - 1; i > t; i--) x[i] += 1;";
+    assert_eq!(rungs(square, 2000), ["", "n=250 n=500 n=1000"]);
+    assert_eq!(rungs(square, 100), ["", ""]);
+    for loops in [
+        "for (int t = 0; t < n; t++) x[0] += y[n - t];",
+        "for (int t = n; t < 5000; t++) x[t] += 1;",
+        "for (int t = 0; t < n; t++) if (y[t] > 0) x[t] = 1;",
+        "for (int t = 0; t < n; t++) for (int i = 0; i < n; i++) x[t * n + i] += 1;",
+    ] {
+        assert_eq!(rungs(loops, 2000), ["", ""], "{loops}");
+    }
+}
+
+fn program_of(head: &str, loops: &str) -> front::Program {
+    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+    std::fs::write(file.path(), format!("{head} {{\n#pragma scop\n{loops}\n#pragma endscop\n}}\n")).unwrap();
+    front::read(file.path(), &Request::default()).unwrap()
 }
 
 #[test]
-fn a_screened_candidate_runs_fewer_sweeps_and_is_checked_again_at_full_size() {
+fn a_screened_candidate_runs_at_the_smaller_sizes_and_is_checked_again_at_full_size() {
     for (top, argument) in [("#define steps 64", ""), ("", "int steps, ")] {
-        let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
         let loops = "for (int t = 0; t < steps; t++) for (int i = 0; i < n; i++) k[i] += 1;";
-        std::fs::write(
-            file.path(),
-            format!("{top}\nvoid f({argument}int n, int *k) {{\n#pragma scop\n{loops}\n#pragma endscop\n}}\n"),
-        )
-        .unwrap();
-        let program = front::read(file.path(), &Request::default()).unwrap();
+        let program = program_of(&format!("{top}\nvoid f({argument}int n, int *k)"), loops);
         let setup = setup(&[("n", "9"), ("steps", "64")][..1 + usize::from(top.is_empty())], &[]);
         let code = generate(&Region::new(program.regions[0].clone()).unwrap().unchanged().check().unwrap()).unwrap();
-        let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(1), false).unwrap();
-        let candidate = bench
-            .compile(&[&code.between("", "k[0] += steps != 32;")], Duration::from_secs(60))
-            .unwrap()
-            .remove(0)
-            .unwrap();
-        let effort = Effort { repeats: Some(1), cut_off: 10.0, hopeless: f64::INFINITY };
-        bench.baseline.samples = vec![9.0];
-        bench.begin_screening(Some(1), None).unwrap();
-        assert!(matches!(bench.measure(&candidate, &effort).unwrap(), Outcome::Ok(_)));
+        let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(1), Screening::Never).unwrap();
+        let outcome = |bench: &mut Bench| {
+            let code = code.between("", "k[0] += steps != 32 || n != 5;");
+            let candidate = bench.compile(&[&code], Duration::from_secs(60)).unwrap().remove(0).unwrap();
+            bench.measure(&candidate, &Effort { repeats: Some(1), cut_off: 10.0, hopeless: f64::INFINITY }).unwrap()
+        };
+        bench.screen_at("steps=32,n=5,n=10,k=1", Some(1)).unwrap();
+        assert_eq!(bench.screened_at(), "steps=32,n=5");
+        assert!(matches!(outcome(&mut bench), Outcome::Ok(_)));
         bench.end_screening(Some(1)).unwrap();
-        assert!(bench.baseline.seconds() < 9.0 && bench.retime(&candidate, &effort, true).unwrap().is_none());
+        assert!(bench.screened_at().is_empty() && matches!(outcome(&mut bench), Outcome::Wrong(_)));
     }
 }
 
 #[test]
-fn a_slow_original_waits_for_the_finish_and_a_quick_one_runs_in_full() {
-    let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
-    let loops = "for (long t = 0; t < steps; t++) for (int i = 0; i < n; i++) x[i] = x[i] / 3 + 1;";
-    let text = format!("void f(long steps, int n, double *x) {{\n#pragma scop\n{loops}\n#pragma endscop\n}}\n");
-    std::fs::write(file.path(), text).unwrap();
-    let program = front::read(file.path(), &Request::default()).unwrap();
-    // At full size the first would run for days.
-    for (steps, size) in [("1099511627776", Some("steps=32")), ("64", None)] {
-        let setup = setup(&[("n", "999"), ("steps", steps)], &[]);
-        let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(1), true).unwrap();
-        assert_eq!(bench.screened.as_ref().map(|own| own.size.as_str()), size);
-        bench.begin_screening(Some(1), Some("steps=40")).unwrap();
-        assert_eq!(bench.screened.as_ref().map(|own| own.size.as_str()), Some("steps=40"));
+fn a_slow_original_does_not_run_at_full_size_before_the_search() {
+    // At full size the first would run for hours, and the second for a minute.
+    let swept = "for (long t = 0; t < m; t++) for (int i = 0; i < n; i++) x[i] = x[i] / 3 + 1;";
+    let square = "for (int i = 0; i < n; i++) for (long j = 0; j < m; j++) x[i] = x[i] / 3 + 1;";
+    for (loops, [m, n], start) in [(swept, ["33554432", "999999"], "m="), (square, ["100000", "100000"], "n=")] {
+        let program = program_of("void f(long m, int n, double *x)", loops);
+        let setup = setup(&[("m", m), ("n", n)], &[]);
+        let bench = Bench::open(&program, &program.regions[0], &setup, Some(1), Screening::SizesOver(0.0)).unwrap();
+        assert!(bench.screened_at().starts_with(start), "{}", bench.screened_at());
     }
 }

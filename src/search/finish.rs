@@ -87,7 +87,7 @@ fn verdict(steps: &str, rounds: Vec<[f64; 2]>, counts: Option<[f64; 2]>) -> Outc
 /// After Ctrl-C nothing more is timed, and the search's own figures stand.
 pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<Outcome> {
     driver.phase("checking the winner");
-    let (to_beat, screened) = (score(driver, &driver.bench.baseline), driver.bench.screened.is_some());
+    let (to_beat, screened) = (score(driver, &driver.bench.baseline), !driver.bench.screened_at().is_empty());
     driver.bench.end_screening(driver.limits.repeats)?;
     let (baseline, finalists) = (driver.bench.baseline.seconds(), driver.finalists.entries.clone());
     let lead = |leader: &(f64, String)| to_beat / (leader.0 * driver.pace.factor);

@@ -7,10 +7,14 @@ use super::conclude::{Concluded, conclude, list};
 use super::home::Home;
 use super::{Job, Loaded, Settings, Task, identity};
 use crate::diagnostic::{Error, Kind, Result};
-use crate::measure::{Bench, Machine, Setup};
+use crate::measure::{Bench, Machine, Screening, Setup};
 use crate::os::{Hold, interrupted};
 use crate::record::{Columns, Outcome, RunFolder, Subject, Summary};
 use crate::search::{self, Clock, Driver, Ledger, Limits, Observer, Stop};
+
+/// The share of a region's time that one run of its original may take, and the seconds assumed without a budget.
+const ORIGINAL_SHARE: f64 = 0.1;
+const USUAL_BUDGET: f64 = 60.0;
 
 struct Sitting<'a> {
     loaded: &'a Loaded,
@@ -39,8 +43,16 @@ impl Sitting<'_> {
         let (region, is_general) = (&loaded.regions[task.index], task.sizes.is_empty());
         observer.phase(Some("running the original"));
         setup.values.extend(task.sizes.iter().map(|(name, value)| (name.clone(), value.to_string())));
-        let screens = job.impatient && is_general;
-        let captured = Bench::open(&loaded.program, region.scop(), &setup, settings.repeats, screens)
+        let screening = match (job.impatient && is_general, &settings.recipe) {
+            (false, _) => Screening::Never,
+            // A recipe may hold only for some sizes.
+            (true, Some(_)) => Screening::Sweeps,
+            (true, None) => {
+                let budget = settings.budget.map_or(USUAL_BUDGET, |budget| budget.as_secs_f64());
+                Screening::SizesOver(ORIGINAL_SHARE * budget / job.tasks.len() as f64)
+            }
+        };
+        let captured = Bench::open(&loaded.program, region.scop(), &setup, settings.repeats, screening)
             .and_then(|mut bench| search::ensure_guard_passes(region, &mut bench).map(|()| bench));
         let mut bench = match captured {
             Err(error) if error.kind == Kind::Refused => {
@@ -69,10 +81,9 @@ impl Sitting<'_> {
         let (number, variant) = (task.index + 1, facts.collect::<Vec<_>>().join(" and "));
         let earlier =
             || folder.rows.iter().filter(|row| row.subject.region == number && row.subject.variant == variant);
-        if screens {
-            // Rows are comparable only at one size, so the first sitting's choice stands.
-            let chosen = earlier().next_back().map(|row| row.subject.screened_at.as_str());
-            bench.begin_screening(settings.repeats, chosen)?;
+        // Rows are comparable only at one size, so the first sitting's choice stands.
+        if let Some(row) = earlier().next_back() {
+            bench.screen_at(&row.subject.screened_at, settings.repeats)?;
         }
 
         let budget_from = folder.summary.budget_from;
@@ -83,9 +94,15 @@ impl Sitting<'_> {
         });
         let limits =
             Limits { deadline, candidates: settings.candidates, repeats: settings.repeats, impatient: job.impatient };
+        if limits.time_left().is_zero() && earlier().next().is_none() {
+            observer.note(&format!(
+                "warning: reaching the region and timing its original used up the budget; give a --budget well over \
+                 {:.0}s, or search on generated data with --param",
+                job.start.elapsed().as_secs_f64().ceil()
+            ));
+        }
         let expected = job.total.into_iter().chain(settings.candidates.map(|most| most as u64)).min();
-        let screened_at = bench.screened.as_ref().map(|screened| screened.size.clone()).unwrap_or_default();
-        let subject = Subject { region: number, screened_at, variant };
+        let subject = Subject { region: number, screened_at: bench.screened_at(), variant };
         let ledger = Ledger::new(folder, subject.clone(), *clock, bench.metric());
         let mut driver = Driver::new(region, &mut bench, ledger, observer, (limits, expected))?;
         let recalled = driver.recall(|label| (job.recall)(task.index, label));

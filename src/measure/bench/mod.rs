@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::build::{Built, Compiled, Workshop, discard};
 use super::counters::Counters;
 use super::host::{Host, Reply, Silence};
+use super::screen::Sizes;
 use super::{Setup, driver, harness};
 use crate::codegen::Generated;
 use crate::diagnostic::{Error, Result};
@@ -105,9 +106,10 @@ pub struct Bench<'a> {
     pub baseline: Timing,
     /// The values of the region's parameters.
     pub parameters: Vec<i64>,
-    /// Whether the slot after [`Bench::slot`] holds the original's results under [`EXACT_FLAGS`].
+    /// Whether slot 1 holds the original's results under [`EXACT_FLAGS`].
     has_exact: bool,
-    pub screened: Option<screening::Screened>,
+    /// The sizes at which candidates are built, if they are not the program's.
+    sizes: Sizes,
 }
 
 /// Passes on a child's silence as the candidate's outcome.
@@ -121,18 +123,19 @@ macro_rules! heard {
 }
 
 mod screening;
+pub use screening::Screening;
 
 type Tried<T> = Result<std::result::Result<T, Outcome>>;
 
 impl<'a> Bench<'a> {
-    /// Runs the program as far as the region, and times the original there. If it `screens`, a slow
-    /// original runs with fewer sweeps.
+    /// Runs the program as far as the region, and times the original there. A slow one may run at
+    /// smaller sizes.
     pub fn open(
         program: &Program,
         scop: &'a Scop,
         setup: &'a Setup,
         repeats: Option<usize>,
-        screens: bool,
+        screening: Screening,
     ) -> Result<Bench<'a>> {
         let workshop = Workshop::new(&setup.compiler, setup.threads > 1)?;
         let (text, others) = match setup.runs_program(program)? {
@@ -180,11 +183,10 @@ impl<'a> Bench<'a> {
             baseline: Timing::default(),
             parameters: Vec::new(),
             has_exact: false,
-            screened: None,
+            sizes: Sizes::default(),
         };
         let timed = match bench.capture(&function(footprint), &function(values))? {
-            Ok(()) if screens => bench.time_briefly(repeats)?,
-            Ok(()) => bench.time_original(repeats)?,
+            Ok(()) => bench.climb(screening, repeats)?,
             failed => failed,
         };
         timed.map_err(|outcome| bench.failure(outcome))?;
@@ -219,15 +221,11 @@ impl<'a> Bench<'a> {
         Ok(Ok(()))
     }
 
-    /// Where the original's results are kept.
-    fn slot(&self) -> usize {
-        if self.screened.is_some() { 2 } else { 0 }
-    }
-
-    fn time_original(&mut self, repeats: Option<usize>) -> Tried<()> {
+    /// The original's results go to slot 0. Its first run is cut off after these seconds.
+    fn time_original(&mut self, repeats: Option<usize>, cut_off: f64) -> Tried<()> {
         let mut counters = Counters::open(&self.setup.events, heard!(self.host.load(&self.original.compiled)));
-        let first = heard!(self.run(&mut counters, f64::INFINITY));
-        heard!(self.host.ask(&format!("keep {}", self.slot()), FOREVER));
+        let first = heard!(self.run(&mut counters, cut_off));
+        heard!(self.host.ask("keep 0", FOREVER));
         self.baseline = heard!(self.repeat(
             &mut counters,
             first,
@@ -257,12 +255,16 @@ impl<'a> Bench<'a> {
 
     /// Compiles candidates in parallel. Nothing is timed meanwhile.
     pub fn compile(&self, codes: &[&Generated], limit: Duration) -> Result<Vec<Built<Candidate>>> {
-        let function = |(at, code): (usize, &&Generated)| {
+        self.compile_texts(codes.iter().map(|code| code.around(harness::FALLBACK)).collect(), limit)
+    }
+
+    fn compile_texts(&self, texts: Vec<String>, limit: Duration) -> Result<Vec<Built<Candidate>>> {
+        let function = |(at, text): (usize, &String)| {
             let symbol = format!("polyseek_candidate_{at}");
-            let text = harness::function(self.scop, &symbol, &code.around(harness::FALLBACK));
+            let text = harness::function(self.scop, &symbol, &self.sizes.around(self.scop, text));
             (symbol, text)
         };
-        let functions: Vec<_> = codes.iter().enumerate().map(function).collect();
+        let functions: Vec<_> = texts.iter().enumerate().map(function).collect();
         let mut library: Option<Arc<Library>> = None;
         let candidate = |(built, (_, text)): (Built<Compiled>, (String, String))| {
             let compiled = built?;
@@ -339,7 +341,7 @@ impl<'a> Bench<'a> {
         let mut counters = Counters::open(&self.setup.events, heard!(self.host.load(&candidate.compiled)));
         let first = heard!(self.run(&mut counters, effort.cut_off));
         let verdict = if verify {
-            heard!(self.host.ask(&format!("check {} {}", self.slot(), 1 + u8::from(self.setup.reassociate)), FOREVER))
+            heard!(self.host.ask(&format!("check 0 {}", 1 + u8::from(self.setup.reassociate)), FOREVER))
         } else {
             ("ok".into(), String::new())
         };
@@ -358,11 +360,11 @@ impl<'a> Bench<'a> {
         }
         if !self.has_exact {
             heard!(self.run_exactly(&self.original.clone(), f64::INFINITY));
-            heard!(self.host.ask(&format!("keep {}", self.slot() + 1), FOREVER));
+            heard!(self.host.ask("keep 1", FOREVER));
             self.has_exact = true;
         }
         heard!(self.run_exactly(candidate, 4.0 * effort.cut_off));
-        Ok(Ok(heard!(self.host.ask(&format!("check {} 0", self.slot() + 1), FOREVER)).0 == "ok"))
+        Ok(Ok(heard!(self.host.ask("check 1 0", FOREVER)).0 == "ok"))
     }
 
     fn run_exactly(&mut self, candidate: &Candidate, cut_off: f64) -> Tried<()> {

@@ -1,85 +1,85 @@
-//! Moves a bench between the full number of sweeps and the fewer that a search screens with.
+//! Moves a bench between the full size and the smaller one at which a search screens its candidates.
 
-use super::{Bench, FOREVER, Timing, Tried};
+use std::time::Duration;
+
+use super::{Bench, Outcome, Tried};
 use crate::diagnostic::Result;
-use crate::measure::screen;
+use crate::measure::screen::{self, Sizes};
 use crate::os::interrupted;
 
-/// The state of a bench that runs fewer sweeps than the program does.
-pub struct Screened {
-    /// As in `steps=31`.
-    pub size: String,
-    /// The original's seconds at full size, scaled up from its first timing.
-    full_seconds: f64,
+/// An original that takes no longer than this is never screened. Sweeps are cut down to this time.
+const QUICK_SECONDS: f64 = 0.3;
+/// The most seconds that are spent on finding out that the full size is slow.
+const FIRST_TRY: f64 = 1.0;
+/// The least and the most that doubling the sizes is expected to multiply the time by.
+const GROWTH: [f64; 2] = [2.0, 16.0];
+
+/// How far a slow region may be reduced.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Screening {
+    Never,
+    Sweeps,
+    /// A region without sweeps gets smaller sizes, if its original would take more than these seconds.
+    SizesOver(f64),
 }
 
-impl<'a> Bench<'a> {
-    /// The name of the parameter that counts sweeps, and its value in the program.
-    fn sweeps(&self) -> Option<(&'a str, i64)> {
-        let (at, name) = screen::sweeps(self.scop)?;
-        Some((name, *self.parameters.get(at)?))
+impl Bench<'_> {
+    /// The reduced sizes, as in `steps=31`. It is empty at full size.
+    pub fn screened_at(&self) -> String {
+        self.sizes.show(self.scop)
     }
 
-    /// Times the original with the fewest sweeps, and at full size only if that will be quick.
-    pub(super) fn time_briefly(&mut self, repeats: Option<usize>) -> Tried<()> {
-        if let Some((name, full)) = self.sweeps()
-            && let Some(fewest) = screen::fewer(full, f64::INFINITY)
-        {
-            let full_seconds = self
-                .resize(Some(Screened::at(name, fewest, 0.0)), fewest, repeats)?
-                .map(|()| self.baseline.seconds() * full as f64 / fewest as f64);
-            match full_seconds {
-                Ok(seconds) if screen::fewer(full, seconds).is_some() => {
-                    self.screened = Some(Screened::at(name, fewest, seconds));
-                    return Ok(Ok(()));
-                }
-                _ => return self.resize(None, 0, repeats),
+    /// Times the original at ever larger sizes, and stays at the last one if the next would take too long.
+    pub(super) fn climb(&mut self, screening: Screening, repeats: Option<usize>) -> Tried<()> {
+        let (rungs, limit) = match (screening, screen::fewer_sweeps(self.scop, &self.parameters)) {
+            (Screening::Never, _) => (Vec::new(), f64::INFINITY),
+            (Screening::SizesOver(limit), none) if none.is_empty() => {
+                (screen::smaller_sizes(self.scop, &self.parameters), limit.max(QUICK_SECONDS))
             }
+            (_, sweeps) => (sweeps, QUICK_SECONDS),
+        };
+        match self.time_original(repeats, if rungs.is_empty() { f64::INFINITY } else { limit.min(FIRST_TRY) })? {
+            Err(Outcome::Slow(_)) if !rungs.is_empty() => self.host.dismiss()?,
+            timed => return Ok(timed),
         }
-        self.time_original(repeats)
+        let mut last = f64::INFINITY;
+        for sizes in rungs {
+            if self.resize(sizes, repeats)?.is_err() {
+                break;
+            }
+            let seconds = self.baseline.seconds();
+            if seconds * (seconds / last).clamp(GROWTH[0], GROWTH[1]) > limit {
+                return Ok(Ok(()));
+            }
+            last = seconds;
+        }
+        self.resize(Sizes::default(), repeats)
     }
 
-    /// Settles the sweeps of the search. `chosen` is the [`Screened::size`] of an earlier sitting, and is empty if
-    /// that had the full size.
-    pub fn begin_screening(&mut self, repeats: Option<usize>, chosen: Option<&str>) -> Result<()> {
-        let Some((name, full)) = self.sweeps() else { return Ok(()) };
-        let full_seconds = self.screened.as_ref().map_or(self.baseline.seconds(), |own| own.full_seconds);
-        let count = match chosen {
-            Some(chosen) => chosen.rsplit_once('=').and_then(|size| size.1.parse().ok()),
-            None => screen::fewer(full, full_seconds),
-        };
-        let Some(count) = count else { return self.end_screening(repeats) };
-        let wanted = Screened::at(name, count, full_seconds);
-        if self.screened.as_ref().is_some_and(|own| own.size == wanted.size) {
+    /// Goes to the sizes that [`Bench::screened_at`] gave in an earlier sitting.
+    pub fn screen_at(&mut self, sizes: &str, repeats: Option<usize>) -> Result<()> {
+        let sizes = Sizes::read(self.scop, &self.parameters, sizes);
+        if sizes == self.sizes {
             return Ok(());
         }
-        self.resize(Some(wanted), count, repeats)?.or_else(|_| self.end_screening(repeats))
+        self.resize(sizes, repeats)?.map_err(|outcome| self.failure(outcome))
     }
 
-    /// Times the original at full size. After Ctrl-C the estimate stands for it.
+    /// Goes to the full size. After Ctrl-C the screened baseline stands.
     pub fn end_screening(&mut self, repeats: Option<usize>) -> Result<()> {
-        let Some(Screened { full_seconds, .. }) = self.screened.take() else { return Ok(()) };
-        let timed = (!interrupted()).then(|| self.resize(None, 0, repeats));
-        match timed.filter(|_| !interrupted()) {
-            Some(timed) => timed?.map_err(|outcome| self.failure(outcome)),
-            None => {
-                self.baseline = Timing { samples: vec![full_seconds], counts: Vec::new() };
-                Ok(())
-            }
-        }
+        let ended = (!interrupted()).then(|| self.screen_at("", repeats));
+        ended.filter(|_| !interrupted()).unwrap_or(Ok(()))
     }
 
-    /// Times the original anew with `count` sweeps, or with the program's own if that is 0.
-    fn resize(&mut self, screened: Option<Screened>, count: i64, repeats: Option<usize>) -> Tried<()> {
-        (self.screened, self.has_exact) = (screened, false);
+    /// Builds the original anew at these sizes, and times it.
+    fn resize(&mut self, sizes: Sizes, repeats: Option<usize>) -> Tried<()> {
         self.host.dismiss()?;
-        heard!(self.host.ask(&format!("sweeps {count}"), FOREVER));
-        self.time_original(repeats)
-    }
-}
-
-impl Screened {
-    fn at(name: &str, count: i64, full_seconds: f64) -> Screened {
-        Screened { size: format!("{name}={count}"), full_seconds }
+        (self.sizes, self.has_exact) = (sizes, false);
+        let text = self.scop.surroundings.region.clone();
+        match self.compile_texts(vec![text], Duration::from_secs(900))?.pop() {
+            Some(Ok(original)) => self.original = original,
+            unbuilt => return Ok(Err(Outcome::CompileError(unbuilt.and_then(|own| own.err()).unwrap_or_default()))),
+        }
+        self.time_original(repeats, f64::INFINITY)
     }
 }
