@@ -197,11 +197,19 @@ static void child(const char *path, const char *symbol, void **variables, long *
   }
 }
 
+/* A fork keeps no threads. If the program has run a parallel loop, a child's first one would wait for them for ever. */
+static void end_thread_pool(void) {
+  enum { OMP_PAUSE_SOFT = 1 };
+  int (*pause_all)(int) = (int (*)(int))dlsym(RTLD_DEFAULT, "omp_pause_resource_all");
+  if (pause_all) pause_all(OMP_PAUSE_SOFT);
+}
+
 void polyseek_serve(void **variables, long *lengths) {
   static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGCHLD};
   struct rlimit no_core = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   for (size_t at = 0; at < sizeof faults / sizeof faults[0]; at++) signal(faults[at], SIG_DFL);
+  end_thread_pool();
   runs = shared(sizeof *runs);
   reply("ready\n");
   for (char line[8192], symbol[64];;) {

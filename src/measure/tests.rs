@@ -140,3 +140,17 @@ fn a_slow_original_does_not_run_at_full_size_before_the_search() {
         assert!(bench.screened_at().starts_with(start), "{}", bench.screened_at());
     }
 }
+
+#[test]
+fn a_parallel_candidate_runs_after_the_programs_own_parallel_loop() {
+    let main = "void f(int n, int *k);\nint main(void) {\nstatic int k[9];\n#pragma omp parallel for\n\
+        for (int i = 0; i < 9; i++) k[i] = i;\nf(9, k);\n}\nvoid f(int n, int *k)";
+    let program = program_of(main, "for (int i = 0; i < n; i++) k[i] += 1;");
+    let setup = Setup { threads: 2, ..setup(&[], &[]) };
+    let code = generate(&Region::new(program.regions[0].clone()).unwrap().unchanged().check().unwrap()).unwrap();
+    let code = code.between("", "\n#pragma omp parallel for\nfor (int i = 0; i < n; i++) ((volatile int *)k)[i] += 0;");
+    let mut bench = Bench::open(&program, &program.regions[0], &setup, Some(1), Screening::Never).unwrap();
+    let candidate = bench.compile(&[&code], Duration::from_secs(60)).unwrap().remove(0).unwrap();
+    let outcome = bench.measure(&candidate, &Effort { repeats: Some(1), cut_off: 30.0, hopeless: f64::INFINITY });
+    assert!(matches!(outcome, Ok(Outcome::Ok(_))), "{outcome:?}");
+}

@@ -11,6 +11,8 @@ use crate::os::interrupted;
 const QUICK_SECONDS: f64 = 0.3;
 /// The most seconds that are spent on finding out that the full size is slow.
 const FIRST_TRY: f64 = 1.0;
+/// A size is given up once the original has run for this many times its limit.
+const OVERRUN: f64 = 1.5;
 /// The least and the most that doubling the sizes is expected to multiply the time by.
 const GROWTH: [f64; 2] = [2.0, 16.0];
 
@@ -42,18 +44,20 @@ impl Bench<'_> {
             Err(Outcome::Slow(_)) if !rungs.is_empty() => self.host.dismiss()?,
             timed => return Ok(timed),
         }
-        let mut last = f64::INFINITY;
-        for sizes in rungs {
-            if self.resize(sizes, repeats)?.is_err() {
-                break;
+        let (mut reached, mut last) = (Sizes::default(), f64::INFINITY);
+        for sizes in rungs.into_iter().chain([Sizes::default()]) {
+            // Leaving a cache can cost far more than the growth so far foretells.
+            let cut_off = if reached.is_full() { f64::INFINITY } else { OVERRUN * limit };
+            if self.resize(sizes.clone(), repeats, cut_off)?.is_err() {
+                return self.resize(reached, repeats, f64::INFINITY);
             }
             let seconds = self.baseline.seconds();
             if seconds * (seconds / last).clamp(GROWTH[0], GROWTH[1]) > limit {
-                return Ok(Ok(()));
+                break;
             }
-            last = seconds;
+            (reached, last) = (sizes, seconds);
         }
-        self.resize(Sizes::default(), repeats)
+        Ok(Ok(()))
     }
 
     /// Goes to the sizes that [`Bench::screened_at`] gave in an earlier sitting.
@@ -62,7 +66,7 @@ impl Bench<'_> {
         if sizes == self.sizes {
             return Ok(());
         }
-        self.resize(sizes, repeats)?.map_err(|outcome| self.failure(outcome))
+        self.resize(sizes, repeats, f64::INFINITY)?.map_err(|outcome| self.failure(outcome))
     }
 
     /// Goes to the full size. After Ctrl-C the screened baseline stands.
@@ -72,7 +76,7 @@ impl Bench<'_> {
     }
 
     /// Builds the original anew at these sizes, and times it.
-    fn resize(&mut self, sizes: Sizes, repeats: Option<usize>) -> Tried<()> {
+    fn resize(&mut self, sizes: Sizes, repeats: Option<usize>, cut_off: f64) -> Tried<()> {
         self.host.dismiss()?;
         (self.sizes, self.has_exact) = (sizes, false);
         let text = self.scop.surroundings.region.clone();
@@ -80,6 +84,6 @@ impl Bench<'_> {
             Some(Ok(original)) => self.original = original,
             unbuilt => return Ok(Err(Outcome::CompileError(unbuilt.and_then(|own| own.err()).unwrap_or_default()))),
         }
-        self.time_original(repeats, f64::INFINITY)
+        self.time_original(repeats, cut_off)
     }
 }
