@@ -130,3 +130,13 @@ fn a_program_in_several_files_is_captured_at_the_chosen_entry() {
     assert_eq!(summary["regions"][0]["parameters"]["n"], 10);
     assert!(scratch.rows("run").iter().any(|row| row["schedule"].contains("parallel(") && row["status"] != "wrong"));
 }
+
+#[test]
+fn a_program_that_starts_too_slowly_for_the_budget_is_named_as_the_cause() {
+    let scratch = matmult();
+    scratch.write("main.c", "#include <unistd.h>\nvoid matmult();\nstatic double a[3][900];\nint main(void) { sleep(1); matmult(9, a[0], a[1], a[2]); }\n");
+    let ran = scratch.polyseek("tune k.c --with main.c --budget 1s --cflags=-O1 --out run");
+    assert!(ran.err.contains("used up the budget; give a --budget well over"), "{}", ran.err);
+    ran.ok();
+    assert_eq!(scratch.read("run/best.c"), scratch.read("k.c"));
+}
