@@ -10,7 +10,6 @@ import csv
 import os
 import shlex
 import statistics
-import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +17,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plot
 from common import polyseek, read_table
-from harness import BUILD_LIMIT, GCC, Kernel, build, build_kernel, described, time_in_turn
+from harness import GCC, Kernel, build, build_kernel, described, succeeds, time_in_turn
 
 POLLY = ["-O3", "-march=native", "-w", "-mllvm", "-polly", "-mllvm", "-polly-vectorizer=stripmine"]
 
@@ -45,9 +44,7 @@ def options() -> argparse.Namespace:
 def peer_output(command: str, source: Path, output: Path) -> Path:
     """A peer that fails leaves no file, so its build fails."""
     words = [word.replace("{in}", str(source)).replace("{out}", str(output)) for word in shlex.split(command)]
-    try:
-        subprocess.run(words, cwd=output.parent, timeout=BUILD_LIMIT, stdout=subprocess.DEVNULL, check=True)
-    except subprocess.SubprocessError:
+    if not succeeds(words, output.parent):
         output.unlink(missing_ok=True)
     return output
 

@@ -2,10 +2,12 @@
 
 import os
 import re
+import signal
 import subprocess
 import time
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,13 +86,24 @@ def described(folder: Path) -> dict[str, Kernel]:
     return {name: Kernel(folder / f"{name}.c", **entry) for name, entry in entries.items()}
 
 
+def succeeds(command: Sequence[object], folder: Path | None = None) -> bool:
+    """Whether a build step ends well and in time. Its children end with it, or they would disturb the timing."""
+    with subprocess.Popen([*map(str, command)], cwd=folder, stdout=subprocess.DEVNULL, process_group=0) as step:
+        try:
+            return step.wait(BUILD_LIMIT) == 0
+        except subprocess.TimeoutExpired:
+            return False
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(step.pid, signal.SIGKILL)
+
+
 def build(program: Path, *command: object) -> Path | None:
-    """Runs a compiler. None if it fails or takes too long."""
+    """Runs a compiler. None if it is missing, fails or takes too long."""
     try:
-        ran = subprocess.run([*map(str, command), "-lm", "-o", program], timeout=BUILD_LIMIT, check=False)
-    except (subprocess.TimeoutExpired, FileNotFoundError):
+        return program if succeeds([*command, "-lm", "-o", program]) else None
+    except FileNotFoundError:
         return None
-    return None if ran.returncode else program
 
 
 def build_kernel(program: Path, kernel: Kernel, source: Path | None) -> Path | None:
