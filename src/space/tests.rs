@@ -230,3 +230,17 @@ fn random_draws_are_close_to_uniform() {
     // Sampling noise alone gives 0.09.
     assert!(distance < 0.13, "{distance}");
 }
+
+#[test]
+fn a_seed_is_parallel_only_with_a_share_for_each_thread_and_also_comes_without_threads() {
+    let region = region("for (int i = 0; i < n; i++) x[i] = 2 * y[i];");
+    let hardware = Hardware { caches: [32 << 10, 1 << 20], vector_bytes: 64, registers: 32, threads: 2 };
+    let seeds = |n: i64| {
+        let tuning = Tuning::new(&region, hardware, Some(&[n]), false).unwrap();
+        tuning.seeds().iter().map(|seed| tuning.steps(seed).unwrap()).collect::<Vec<_>>()
+    };
+    let (short, long) = (seeds(9), seeds(9999));
+    assert!(short[0].contains("vectorize") && !short[0].contains("parallel"), "{short:?}");
+    assert!(long[0].contains("parallel(0, 1)\n"), "{long:?}");
+    assert_eq!(long[3], long[0].replace("parallel(0, 1)\n", ""));
+}

@@ -11,6 +11,9 @@ pub struct Genome {
     pub bands: Vec<BandGenes>,
 }
 
+/// As many `serial_loops` as leave none parallel.
+pub const ALL_SERIAL: usize = 9;
+
 /// A loop over the tiles of one of the band's rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tile {
@@ -62,6 +65,12 @@ pub enum Packing {
 }
 
 impl Genome {
+    /// The same choices on one thread.
+    pub fn serial(&self) -> Genome {
+        let band = |genes: &BandGenes| BandGenes { serial_loops: ALL_SERIAL, ..genes.clone() };
+        Genome { skeleton: self.skeleton, bands: self.bands.iter().map(band).collect() }
+    }
+
     /// A digest of what `other` has in place of this one's choices. It is the same for the same change to
     /// another genome.
     pub fn change_to(&self, other: &Genome) -> u64 {

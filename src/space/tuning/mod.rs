@@ -31,6 +31,9 @@ use crate::recipe::{Plan, Region};
 /// The least and the most time that isl's scheduler gets for one tree.
 const PATIENCE: [Duration; 2] = [Duration::from_millis(700), Duration::from_secs(3)];
 
+/// Where the seeds without threads stand among the others.
+const SERIAL_PLACES: [usize; 2] = [3, 7];
+
 pub struct Tuning {
     skeletons: Vec<Skeleton>,
     hardware: Hardware,
@@ -56,9 +59,15 @@ impl Tuning {
         Ok(Tuning { skeletons: skeleton::all(region, &sizes, reassociate, patience)?, hardware })
     }
 
-    /// The model's candidates, the most promising first.
+    /// The model's candidates, the most promising first. With threads the first two also come without them, since
+    /// the cost of a poor parallel loop would hide how good the rest of them is.
     pub fn seeds(&self) -> Vec<Genome> {
-        model::seeds(&self.skeletons, &model::STYLES, &self.hardware)
+        let mut seeds = model::seeds(&self.skeletons, &model::STYLES, &self.hardware);
+        let serial: Vec<_> = seeds.iter().filter(|_| self.hardware.threads > 1).take(2).map(Genome::serial).collect();
+        for (place, genome) in SERIAL_PLACES.into_iter().zip(serial) {
+            seeds.insert(place.min(seeds.len()), genome);
+        }
+        seeds
     }
 
     /// The genomes one change away, the most promising first.

@@ -1,6 +1,6 @@
 //! The neighbours of a genome: each differs from it in one choice.
 
-use super::genome::{BandGenes, Genome, Packing, PointGenes, Tile};
+use super::genome::{ALL_SERIAL, BandGenes, Genome, Packing, PointGenes, Tile};
 use super::model::{self, Hardware, STYLES};
 use super::profile::Stride;
 use super::skeleton::{Band, Skeleton};
@@ -155,7 +155,7 @@ fn moves(band: &Band, genes: &BandGenes, from_source: bool, hardware: &Hardware)
     moves.add(2, |genes| genes.interior = !genes.interior);
     if hardware.threads > 1 {
         moves.add(1, |genes| genes.dynamic = !genes.dynamic);
-        [0, 1, 2, 9].into_iter().for_each(|count| moves.add(0, |genes| genes.serial_loops = count));
+        [0, 1, 2, ALL_SERIAL].into_iter().for_each(|count| moves.add(0, |genes| genes.serial_loops = count));
     }
     moves.found.into_iter().filter(|found| found.1 != *genes).collect()
 }

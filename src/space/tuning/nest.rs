@@ -259,7 +259,8 @@ impl Nest<'_> {
             done.iter().copied().filter(|&outer| own.skew && is_last && own.window(outer) > 1).collect();
         let skewed = |id| unrolled.iter().fold(band.row(row, id), |sum, &outer| sum + band.row(outer, id));
         let is_innermost = is_last && !profile.has_inner;
-        self.add_loop(&mut group, genes, !is_innermost || profile.depth == 1, &skewed)?;
+        let has_shares = genes.size(row).unwrap_or(profile.extents[row]) >= self.threads * own.window(row);
+        self.add_loop(&mut group, genes, has_shares && (!is_innermost || profile.depth == 1), &skewed)?;
 
         if done.is_empty() {
             self.pack(band, genes, leader, own, outside);
