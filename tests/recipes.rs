@@ -335,6 +335,26 @@ fn sums_change_their_order_only_when_asked() {
     scratch.polyseek("apply k.c --recipe r").refused(&["r:2:1:", "on `y`"]);
 }
 
+/// Each sum begins at 2^30, where its terms are rounded, and ends without that offset.
+#[test]
+fn rounding_beyond_the_tolerance_is_reported_and_can_be_allowed() {
+    let scratch = program(
+        "for (int i = 0; i < n; i++) { t = 0x1p30; for (int j = 0; j < n; j++) t += A[i][j] / 7; y[i] = t - 0x1p30; }",
+    );
+    let tune = "tune k.c --param n=23 --cflags=-O1 --max-candidates 4";
+    for (flag, run, is_dropped) in [("", "usual", true), ("--tolerance 1e-4", "given", false)] {
+        let ran = scratch.polyseek(&format!("{tune} --reassociate {flag} --out {run}"));
+        assert_eq!(ran.err.contains("raise --tolerance"), is_dropped, "{}", ran.err);
+        ran.ok();
+        assert_eq!(scratch.rows(run).iter().any(|row| row["status"] == "wrong"), is_dropped);
+    }
+    scratch.polyseek(&format!("{tune} --reassociate --out given")).refused(&["tolerance"]);
+    scratch.polyseek(&format!("{tune} --tolerance 1e-4")).refused(&["--reassociate"]);
+    for bad in ["nan", "1", "-1e-3", "small"] {
+        scratch.polyseek(&format!("{tune} --reassociate --tolerance={bad}")).refused(&["relative error"]);
+    }
+}
+
 #[test]
 fn a_loop_is_cut_at_the_one_iteration_that_keeps_it_from_vectors() {
     let scratch = program(

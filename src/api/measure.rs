@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::time::Instant;
 
 use super::{Error, Measuring, Point, Region, Space};
+use crate::measure::Tolerance;
 use crate::os::Scratch;
 use crate::search::{self, Driver, Judge, Measured, Stop};
 use crate::session::{self, Job, Settings, Task};
@@ -165,7 +166,7 @@ impl Space<'_> {
             start: Instant::now(),
             tasks: vec![Task { index, sizes: Vec::new() }],
             threads: 1,
-            reassociate: false,
+            tolerance: Tolerance::Fused,
             impatient: false,
             total: None,
             coefficients: self.coefficients(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::values::{Metric, Sizes, duration, integer_setting, metric, number_setting, sizes};
+use super::values::{Metric, Sizes, duration, integer_setting, metric, number_setting, sizes, tolerance};
 use crate::extend::Pattern;
 use crate::measure::Event;
 use crate::search::{Shard, Traversal};
@@ -182,6 +182,9 @@ pub struct Tune {
     /// Let floating-point sums and products change their order, and so their rounding
     #[arg(long)]
     pub reassociate: bool,
+    /// The relative error that reordered sums may cause [default: 1e-8 for double, 1e-3 for float]
+    #[arg(long, value_name = "ERROR", requires = "reassociate", value_parser = tolerance)]
+    pub tolerance: Option<f64>,
     /// Search the parameters of this recipe, and nothing else
     #[arg(long, value_name = "FILE")]
     pub recipe: Option<PathBuf>,

@@ -11,7 +11,7 @@ use super::options::{self, Measuring, StrategyName};
 use super::transform::hardware;
 use super::{Line, Streams, runs, slurm};
 use crate::diagnostic::{Error, Result};
-use crate::measure::Machine;
+use crate::measure::{Machine, Tolerance};
 use crate::recipe::{self, Constants, Target};
 use crate::record;
 use crate::report::{self, progress::Progress};
@@ -95,7 +95,7 @@ pub fn explore(options: &options::Explore, line: &Line, streams: &mut Streams) -
         start,
         tasks: vec![Task { index, sizes: Vec::new() }],
         threads: 1,
-        reassociate: false,
+        tolerance: Tolerance::Fused,
         impatient: false,
         total,
         coefficients: search::coefficient_columns(&space),
@@ -128,6 +128,12 @@ fn tuning_job<'a>(
     } else {
         options.specialize.iter().map(|sizes| sizes.0.clone()).collect()
     };
+    let usual = if options.reassociate { Tolerance::Reordered } else { Tolerance::Fused };
+    let variants: Vec<_> = sizes.iter().filter(|sizes| !sizes.is_empty()).collect();
+    let mut defining = json!({"strategy": "tune", "reassociate": options.reassociate, "specialize": variants});
+    if let Some(error) = options.tolerance {
+        defining["tolerance"] = format!("{error:e}").into();
+    }
     Ok(Job {
         name: "tune",
         start,
@@ -136,11 +142,11 @@ fn tuning_job<'a>(
             .flat_map(|index| sizes.iter().map(move |sizes| Task { index, sizes: sizes.clone() }))
             .collect(),
         threads: options.threads,
-        reassociate: options.reassociate,
+        tolerance: options.tolerance.map_or(usual, Tolerance::Given),
         impatient: true,
         total: None,
         coefficients: Tuning::TRAITS.map(String::from).into(),
-        options: json!({"strategy": "tune", "reassociate": options.reassociate, "specialize": sizes.iter().filter(|sizes| !sizes.is_empty()).collect::<Vec<_>>()}),
+        options: defining,
         search,
         recall: &|_, label| Some(search::steps_of_label(label)),
         restate: &|_| None,

@@ -21,6 +21,11 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "expected a time such as 90s, 5m or 2h".into())
 }
 
+pub fn tolerance(text: &str) -> Result<f64, String> {
+    let error = text.trim().parse().ok().filter(|error| (0.0..1.0).contains(error));
+    error.ok_or_else(|| "expected a relative error from 0 to below 1, such as 1e-6".into())
+}
+
 pub fn metric(text: &str) -> Result<Metric, String> {
     if text == "time" { Ok(Metric(None)) } else { text.parse().map(|event| Metric(Some(event))) }
 }

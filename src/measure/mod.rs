@@ -10,6 +10,7 @@ mod machine;
 mod real;
 mod rounds;
 mod screen;
+mod tolerance;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ pub use counters::Event;
 pub use machine::Machine;
 pub use real::compare_programs;
 pub use rounds::in_turn;
+pub use tolerance::Tolerance;
 
 use crate::diagnostic::{Error, Result};
 use crate::front::{Compiler, Program, defines_main};
@@ -36,8 +38,7 @@ pub struct Setup {
     /// Which entry to the region is captured, from 1.
     pub entry: u64,
     pub threads: usize,
-    /// Whether results may differ by the rounding of reordered sums.
-    pub reassociate: bool,
+    pub tolerance: Tolerance,
     pub events: Vec<Event>,
     /// The event that is minimised, in place of time. It is among `events`.
     pub metric: Option<Event>,

@@ -7,7 +7,7 @@
      child:   trace | reset | keep SLOT -> ok
               run                       -> time NANOSECONDS FELL_BACK
               burst                     -> time NANOSECONDS 0, a mean over many runs
-              check SLOT SLACK          -> ok, or differs WHY
+              check SLOT DOUBLE FLOAT   -> ok, or differs WHY
               values                    -> values N...
               quit */
 #define _GNU_SOURCE
@@ -116,18 +116,21 @@ static long double number(const char *at, long kind) {
   return kind == FLOAT ? value.f : kind == DOUBLE ? value.d : value.l;
 }
 
-/* For double and for float: none, for fused operations, and for reordered sums. */
-static const double tolerances[2][3] = {{0, 1e-12, 1e-8}, {0, 1e-5, 1e-3}};
+/* For double and for float. A request gives their bits. */
+union tolerances {
+  unsigned long long bits[2];
+  double values[2];
+};
 
 static long double magnitude(long double value) { return value < 0 ? -value : value; }
 
-/* Integers must be equal. A NaN matches only a NaN. Other numbers must be equal if `slack` is 0, and
-   otherwise within a tolerance relative to the larger of the number and its neighbours' mean size. */
-static int agrees(struct run run, const char *wanted, int slack) {
+/* Integers must be equal. A NaN matches only a NaN. Other numbers must be within a tolerance
+   relative to the larger of the number and its neighbours' mean size. */
+static int agrees(struct run run, const char *wanted, union tolerances slack) {
   if (run.kind == IGNORED || !memcmp(run.start, wanted, run.size)) return 1;
   if (run.kind == BYTES) return reply("differs an integer differs\n"), 0;
   size_t step = run.kind == FLOAT ? sizeof(float) : run.kind == DOUBLE ? sizeof(double) : sizeof(long double);
-  long double tolerance = tolerances[run.kind == FLOAT][slack], mean = 0;
+  long double tolerance = slack.values[run.kind == FLOAT], mean = 0;
   for (size_t at = 0; at < run.size; at += step) {
     long double want = magnitude(number(wanted + at, run.kind));
     mean += __builtin_isfinite(want) ? want * step / run.size : 0;
@@ -142,7 +145,7 @@ static int agrees(struct run run, const char *wanted, int slack) {
   return 1;
 }
 
-static void check(const char *wanted, int slack) {
+static void check(const char *wanted, union tolerances slack) {
   for (size_t at = 0; at < runs->count; wanted += runs->at[at++].size)
     if (!agrees(runs->at[at], wanted, slack)) return;
   reply("ok\n");
@@ -176,7 +179,8 @@ static void child(const char *path, const char *symbol, void **variables, long *
   reply("child %d\n", (int)getpid());
   for (char line[64];;) {
     long report[128] = {0};
-    int slot, slack;
+    int slot;
+    union tolerances slack;
     request(line, sizeof line);
     if (!strcmp(line, "run")) {
       long long start = now();
@@ -192,7 +196,7 @@ static void child(const char *path, const char *symbol, void **variables, long *
     else if (!strcmp(line, "burst")) reply("time %.0f 0\n", burst(function, variables, lengths, report));
     else if (!strcmp(line, "reset")) copy_runs(pristine, 0), reply("ok\n");
     else if (sscanf(line, "keep %d", &slot) == 1) copy_runs(expected[slot], 1), reply("ok\n");
-    else if (sscanf(line, "check %d %d", &slot, &slack) == 2) check(expected[slot], slack);
+    else if (sscanf(line, "check %d %llu %llu", &slot, slack.bits, slack.bits + 1) == 3) check(expected[slot], slack);
     else _exit(0);
   }
 }

@@ -17,7 +17,7 @@ fn setup(values: &[(&str, &str)], events: &[Event]) -> Setup {
         values,
         entry: 1,
         threads: 1,
-        reassociate: false,
+        tolerance: Tolerance::Fused,
         events: events.to_vec(),
         metric: None,
     }
@@ -139,6 +139,15 @@ fn a_slow_original_does_not_run_at_full_size_before_the_search() {
         let bench = Bench::open(&program, &program.regions[0], &setup, Some(1), Screening::SizesOver(0.0)).unwrap();
         assert!(bench.screened_at().starts_with(start), "{}", bench.screened_at());
     }
+}
+
+#[test]
+fn a_size_that_overruns_is_given_up_for_the_one_before() {
+    // Up to n = 600 the loops do nothing, and beyond it they would run for hours.
+    let loops = "for (int i = 600; i < n; i++) for (long j = 0; j < 2000000000; j++) x[i] = x[i] / 3 + 1;";
+    let (program, setup) = (program_of("void f(int n, double *x)", loops), setup(&[("n", "2048")], &[]));
+    let bench = Bench::open(&program, &program.regions[0], &setup, Some(1), Screening::SizesOver(0.0)).unwrap();
+    assert_eq!(bench.screened_at(), "n=512");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::diagnostic::Result;
 use crate::front::Compiler;
-use crate::measure::{Event, Machine, Setup};
+use crate::measure::{Event, Machine, Setup, Tolerance};
 use crate::search::{Driver, Observer, Shard, Stop};
 use crate::space::{Ordering, Shape};
 
@@ -74,8 +74,7 @@ pub struct Job<'a> {
     pub start: Instant,
     pub tasks: Vec<Task>,
     pub threads: u16,
-    /// Whether results may differ by the rounding of reordered sums.
-    pub reassociate: bool,
+    pub tolerance: Tolerance,
     /// Whether only the winner matters.
     pub impatient: bool,
     /// The number of rows that the strategy would end with if nothing stopped it.
@@ -123,7 +122,7 @@ impl Settings {
             values: self.values.clone(),
             entry: self.entry,
             threads: job.threads.into(),
-            reassociate: job.reassociate,
+            tolerance: job.tolerance,
             events,
             metric: self.metric,
         })

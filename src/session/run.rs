@@ -7,13 +7,12 @@ use super::conclude::{Concluded, conclude, list};
 use super::home::Home;
 use super::{Job, Loaded, Settings, Task, identity};
 use crate::diagnostic::{Error, Kind, Result};
-use crate::measure::{Bench, Machine, Screening, Setup};
+use crate::measure::{Bench, Machine, Screening, Setup, Tolerance};
 use crate::os::{Hold, interrupted};
-use crate::record::{Columns, Outcome, RunFolder, Subject, Summary};
+use crate::record::{Columns, Outcome, Row, RunFolder, Status, Subject, Summary};
 use crate::search::{self, Clock, Driver, Ledger, Limits, Observer, Stop};
 
-/// The share of a region's time that one run of its original may take, and the seconds assumed without a budget.
-const ORIGINAL_SHARE: f64 = 0.1;
+/// The seconds assumed without a budget.
 const USUAL_BUDGET: f64 = 60.0;
 
 struct Sitting<'a> {
@@ -35,6 +34,20 @@ fn share(began: f64, end: f64, waiting: usize) -> f64 {
     began + (end - began) / (waiting + 1) as f64
 }
 
+/// The seconds that one run of an original may take in a search of `budget` seconds. Until a good candidate sets the
+/// cut-off each poor one costs as much, so more would leave few to try.
+fn original_limit(budget: f64) -> f64 {
+    1f64.clamp(budget / 50.0, budget / 10.0)
+}
+
+/// The warning about candidates whose results differ from the original's, if there are any.
+fn dropped<'a>(rows: impl Iterator<Item = &'a Row>, tolerance: Tolerance) -> Option<String> {
+    let wrong: Vec<_> = rows.filter(|row| row.status == Status::Wrong).collect();
+    let (count, first) = (crate::report::count(wrong.len(), "candidate"), wrong.first()?);
+    let remedy = if tolerance == Tolerance::Fused { "" } else { "; if that is rounding you accept, raise --tolerance" };
+    Some(format!("warning: dropped {count} whose results differ (row {}: {}){remedy}", first.id, first.note))
+}
+
 impl Sitting<'_> {
     /// Searches one region, with `waiting` more tasks to come.
     fn search(&mut self, task: &Task, waiting: usize, mut setup: Setup, observer: &mut dyn Observer) -> Result<()> {
@@ -49,7 +62,7 @@ impl Sitting<'_> {
             (true, Some(_)) => Screening::Sweeps,
             (true, None) => {
                 let budget = settings.budget.map_or(USUAL_BUDGET, |budget| budget.as_secs_f64());
-                Screening::SizesOver(ORIGINAL_SHARE * budget / job.tasks.len() as f64)
+                Screening::SizesOver(original_limit(budget / job.tasks.len() as f64))
             }
         };
         let captured = Bench::open(&loaded.program, region.scop(), &setup, settings.repeats, screening)
@@ -112,10 +125,12 @@ impl Sitting<'_> {
             stop => stop,
         };
         let (outcome, warning) = (search::finish(&mut driver, &loaded.program, &setup)?, driver.warning());
+        let dropped = dropped(driver.ledger.rows(), job.tolerance);
         let stopped = if interrupted() { Stop::Interrupted } else { stop }.name().to_owned();
         let place = region.scop().place.to_string();
         self.outcomes.push(Outcome { subject, place, parameters, stopped, ..outcome });
         folder.summary.warnings.extend(warning.filter(|_| folder.summary.warnings.is_empty()));
+        dropped.iter().for_each(|warning| observer.note(warning));
         Ok(())
     }
 }
@@ -148,6 +163,11 @@ pub fn run(loaded: &Loaded, settings: &Settings, job: &Job, observer: &mut dyn O
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn an_original_gets_a_second_or_its_share_of_the_budget() {
+        assert_eq!([0.0, 5.0, 30.0, 100.0].map(super::original_limit), [0.0, 0.5, 1.0, 2.0]);
+    }
+
     #[test]
     fn tasks_share_what_is_left_of_the_budget() {
         assert_eq!(

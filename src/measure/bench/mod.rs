@@ -7,7 +7,7 @@ use super::build::{Built, Compiled, Workshop, discard};
 use super::counters::Counters;
 use super::host::{Host, Reply, Silence};
 use super::screen::Sizes;
-use super::{Setup, driver, harness};
+use super::{Setup, Tolerance, driver, harness};
 use crate::codegen::Generated;
 use crate::diagnostic::{Error, Result};
 use crate::front::Program;
@@ -341,7 +341,7 @@ impl<'a> Bench<'a> {
         let mut counters = Counters::open(&self.setup.events, heard!(self.host.load(&candidate.compiled)));
         let first = heard!(self.run(&mut counters, effort.cut_off));
         let verdict = if verify {
-            heard!(self.host.ask(&format!("check 0 {}", 1 + u8::from(self.setup.reassociate)), FOREVER))
+            heard!(self.host.ask(&self.setup.tolerance.request(0), FOREVER))
         } else {
             ("ok".into(), String::new())
         };
@@ -364,7 +364,7 @@ impl<'a> Bench<'a> {
             self.has_exact = true;
         }
         heard!(self.run_exactly(candidate, 4.0 * effort.cut_off));
-        Ok(Ok(heard!(self.host.ask("check 1 0", FOREVER)).0 == "ok"))
+        Ok(Ok(heard!(self.host.ask(&Tolerance::Exact.request(1), FOREVER)).0 == "ok"))
     }
 
     fn run_exactly(&mut self, candidate: &Candidate, cut_off: f64) -> Tried<()> {
