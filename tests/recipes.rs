@@ -349,9 +349,13 @@ fn rounding_beyond_the_tolerance_is_reported_and_can_be_allowed() {
         assert_eq!(scratch.rows(run).iter().any(|row| row["status"] == "wrong"), is_dropped);
     }
     scratch.polyseek(&format!("{tune} --reassociate --out given")).refused(&["tolerance"]);
-    scratch.polyseek(&format!("{tune} --tolerance 1e-4")).refused(&["--reassociate"]);
+    let misused = |flags: &str, said: &str| {
+        let ran = scratch.polyseek(&format!("{tune} {flags}"));
+        assert!(ran.status == Some(2) && ran.err.contains(said), "{}", ran.err);
+    };
+    misused("--tolerance 1e-4", "--reassociate");
     for bad in ["nan", "1", "-1e-3", "small"] {
-        scratch.polyseek(&format!("{tune} --reassociate --tolerance={bad}")).refused(&["relative error"]);
+        misused(&format!("--reassociate --tolerance={bad}"), "relative error");
     }
 }
 
