@@ -38,6 +38,8 @@ pub struct Driver<'a, 'b> {
     pub(super) finalists: Ranking<String>,
     /// The one with the shortest run of all, which no correction for drift has flattered or harmed.
     pub(super) quickest: Ranking<String>,
+    /// The best that needs no threads.
+    pub(super) serial: Ranking<String>,
     pub(super) pace: Pace,
     drift: Drift,
     /// The labels that this search has asked about.
@@ -62,6 +64,7 @@ impl<'a, 'b> Driver<'a, 'b> {
             expected: (rows, limits.time_left()),
             finalists: Ranking::new(FINALISTS),
             quickest: Ranking::new(1),
+            serial: Ranking::new(1),
             pace: Pace::new(),
             asked: HashSet::new(),
         })
@@ -148,6 +151,8 @@ impl<'a, 'b> Driver<'a, 'b> {
         let Some(Some(row)) = self.ledger.row(&proposal.label) else { return };
         self.finalists.add([proposal.steps.clone()], vec![self.ledger.score(row)]);
         self.quickest.add([proposal.steps.clone()], vec![row.seconds.filter(|_| self.is_race())]);
+        self.serial
+            .add([proposal.steps.clone()], vec![self.ledger.score(row).filter(|_| !has_threads(&proposal.steps))]);
         self.asked.insert(proposal.label.clone());
         proposal.order.into_iter().for_each(|order| self.ledger.link(order, &proposal.label));
     }
@@ -256,6 +261,11 @@ impl<'a, 'b> Driver<'a, 'b> {
         let by_time = 1.0 - self.limits.time_left().div_duration_f64(self.expected.1);
         self.observer.progress(self.ledger.count, by_rows.max(by_time).min(1.0), self.ledger.best_speedup);
     }
+}
+
+/// Whether the steps may make a loop parallel.
+pub(super) fn has_threads(steps: &str) -> bool {
+    steps.contains("parallel(")
 }
 
 /// Refuses data on which the guard would always choose the original loops.

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::Driver;
+use super::driver::has_threads;
 use crate::codegen::Generated;
 use crate::diagnostic::Result;
 use crate::front::Program;
@@ -26,6 +27,9 @@ const LONG_RUN: f64 = 1.0;
 
 /// The best finalist: its position, itself, and the original's timing and its own.
 type Chosen = (usize, Candidate, [Timing; 2]);
+
+/// The steps of candidates that are timed together, the search's leader first, and its lead over the original.
+type Heat = (Vec<String>, f64);
 
 fn patient(driver: &Driver) -> Effort {
     Effort { repeats: None, cut_off: 10.0 * driver.bench.baseline.seconds() + 1.0, hopeless: f64::INFINITY }
@@ -83,48 +87,79 @@ fn verdict(steps: &str, rounds: Vec<[f64; 2]>, counts: Option<[f64; 2]>) -> Outc
     Outcome { speedup_interval: stats::ratio_interval(&before, &after), rounds, counts, ..changed(steps, means) }
 }
 
-/// The final figures come from rounds of their own, since the luck that chose the winner would flatter it.
+/// The outcome for the best of `rivals`, which had this `lead` in the search. The final figures come from rounds of their
+/// own, since the luck that chose the winner would flatter it.
+fn confirm(
+    driver: &mut Driver,
+    (program, setup): (&Program, &Setup),
+    (rivals, lead): &Heat,
+    screened: bool,
+) -> Result<Outcome> {
+    let baseline = driver.bench.baseline.seconds();
+    let code = |steps: &str| scanning_within(Duration::MAX, || Driver::code(&driver.region, steps));
+    let codes = rivals.iter().map(|steps| code(steps)).collect::<Result<Vec<_>>>()?;
+    let Some((at, winner, timings)) = retime(driver, &codes, *lead, screened)? else {
+        return Ok(unchanged(baseline));
+    };
+    let (steps, scores) = (&rivals[at], timings.each_ref().map(|timing| score(driver, timing)));
+    if scores[0] < MARGIN * scores[1] {
+        return Ok(unchanged(timings[0].seconds()));
+    }
+    let plan = crate::recipe::plan(&driver.region, steps)?;
+    // A region of a few microseconds, run once with cold caches, says more about the machine than the loops.
+    let real = compare_programs(program, plan.region.scop(), &codes[at], setup)?;
+    if let Some(rounds) = real.filter(|_| setup.metric.is_none() && timings[0].seconds() > 1e-4) {
+        return Ok(Outcome { timed_in_real_program: true, ..verdict(steps, rounds, None) });
+    }
+    let (sides, effort) = ([driver.bench.original.clone(), winner], patient(driver));
+    let rounds = in_turn(|side| Ok(driver.bench.retime(&sides[side], &effort, false)?.map(|own| own.seconds())))?;
+    Ok(rounds.map_or(unchanged(baseline), |rounds| verdict(steps, rounds, setup.metric.map(|_| scores))))
+}
+
+/// The heats to try until one has a winner, from the finalists, the quickest and the best without threads. A score of
+/// `to_beat` ties with the original. Threads that are fast at best can be slow on average, so the last has its own heat.
+fn heats([finalists, quickest, serial]: [&[(f64, String)]; 3], to_beat: f64) -> Vec<Heat> {
+    let Some(leader) = finalists.first().filter(|own| own.0 < DOUBT * to_beat) else { return Vec::new() };
+    let mut close: Vec<_> = finalists.iter().filter(|own| own.0 <= 1.15 * leader.0).map(|own| own.1.clone()).collect();
+    close.extend(quickest.first().map(|own| own.1.clone()).filter(|steps| !close.contains(steps)));
+    let reserve = serial.first().filter(|own| MARGIN * own.0 < to_beat && close.iter().any(|own| has_threads(own)));
+    let reserve = reserve.map(|own| (vec![own.1.clone()], to_beat / own.0));
+    [(close, to_beat / leader.0)].into_iter().chain(reserve).collect()
+}
+
 /// After Ctrl-C nothing more is timed, and the search's own figures stand.
 pub fn finish(driver: &mut Driver, program: &Program, setup: &Setup) -> Result<Outcome> {
     driver.phase("checking the winner");
     let (to_beat, screened) = (score(driver, &driver.bench.baseline), !driver.bench.screened_at().is_empty());
     driver.bench.end_screening(driver.limits.repeats)?;
-    let (baseline, finalists) = (driver.bench.baseline.seconds(), driver.finalists.entries.clone());
-    let lead = |leader: &(f64, String)| to_beat / (leader.0 * driver.pace.factor);
-    let Some((leader, lead)) = finalists.first().map(|own| (own, lead(own))).filter(|own| own.1 * DOUBT > 1.0) else {
-        return Ok(unchanged(baseline));
+    let rankings = [&driver.finalists, &driver.quickest, &driver.serial].map(|ranking| &ranking.entries[..]);
+    let (heats, baseline) = (heats(rankings, to_beat / driver.pace.factor), driver.bench.baseline.seconds());
+    let as_searched = match heats.first() {
+        Some((rivals, lead)) if *lead > MARGIN => changed(&rivals[0], [baseline, baseline / lead]),
+        _ => unchanged(baseline),
     };
-    let as_searched = if lead > MARGIN { changed(&leader.1, [baseline, baseline / lead]) } else { unchanged(baseline) };
-    let mut confirm = || {
-        let mut close: Vec<_> =
-            finalists.iter().filter(|own| own.0 < 1.15 * leader.0).map(|own| own.1.clone()).collect();
-        close.extend(driver.quickest.entries.first().map(|own| own.1.clone()).filter(|steps| !close.contains(steps)));
-        let code = |steps: &str| scanning_within(Duration::MAX, || Driver::code(&driver.region, steps));
-        let codes = close.iter().map(|steps| code(steps)).collect::<Result<Vec<_>>>()?;
-        let Some((at, winner, timings)) = retime(driver, &codes, lead, screened)? else {
-            return Ok(unchanged(baseline));
-        };
-        let (steps, scores) = (&close[at], timings.each_ref().map(|timing| score(driver, timing)));
-        if scores[0] < MARGIN * scores[1] {
-            return Ok(unchanged(timings[0].seconds()));
+    let mut confirmed = Ok(unchanged(baseline));
+    for heat in &heats {
+        if !interrupted() && confirmed.as_ref().is_ok_and(|outcome| !outcome.changed) {
+            confirmed = confirm(driver, (program, setup), heat, screened);
         }
-        let plan = crate::recipe::plan(&driver.region, steps)?;
-        // A region of a few microseconds, run once with cold caches, says more about the machine than the loops.
-        let real = compare_programs(program, plan.region.scop(), &codes[at], setup)?;
-        if let Some(rounds) = real.filter(|_| setup.metric.is_none() && timings[0].seconds() > 1e-4) {
-            return Ok(Outcome { timed_in_real_program: true, ..verdict(steps, rounds, None) });
-        }
-        let (sides, effort) = ([driver.bench.original.clone(), winner], patient(driver));
-        let rounds = in_turn(|side| Ok(driver.bench.retime(&sides[side], &effort, false)?.map(|own| own.seconds())))?;
-        Ok(rounds.map_or(unchanged(baseline), |rounds| verdict(steps, rounds, setup.metric.map(|_| scores))))
-    };
-    let confirmed = (!interrupted()).then(&mut confirm);
-    confirmed.filter(|_| !interrupted()).unwrap_or(Ok(as_searched))
+    }
+    if interrupted() { Ok(as_searched) } else { confirmed }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_best_without_threads_is_in_reserve_if_it_gains() {
+        let (parallel, serial) = ("parallel(0, 1)\n".to_owned(), "unroll(0, 1, 2)\n".to_owned());
+        let (fast, steady) = ([(1.0, parallel.clone())], [(2.0, serial.clone())]);
+        assert_eq!(heats([&fast, &fast, &steady], 4.0), [(vec![parallel.clone()], 4.0), (vec![serial.clone()], 2.0)]);
+        assert_eq!(heats([&fast, &fast, &steady], 2.0), [(vec![parallel], 2.0)]);
+        assert_eq!(heats([&steady, &steady, &steady], 4.0), [(vec![serial], 2.0)]);
+        assert!(heats([&steady, &steady, &steady], 1.0).is_empty());
+    }
 
     #[test]
     fn a_winner_must_lead_at_best_and_on_average() {
