@@ -197,7 +197,7 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
     let mut printer = Printer::new(scop.arrays.clone(), Names::new(scop));
     let flag = format!("{}fast", printer.names.prefix);
     let mut buffers = Vec::new();
-    plan_buffers(legal, &legal.schedule().in_order(), 0, &mut printer, &mut buffers)?;
+    crate::isl::in_time(|| plan_buffers(legal, &legal.schedule().in_order(), 0, &mut printer, &mut buffers))?;
     let loops = scan(&leaves(legal, &buffers)?, &known, Var::Time)?;
     let code =
         Jammer { legal, arrays: &printer.arrays, buffers: &buffers, names: &mut printer.names, size: 0, sums: None }

@@ -1,6 +1,5 @@
 //! Loop generation.
 
-use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::Set;
@@ -11,16 +10,26 @@ use crate::poly::{Atom, Op, Quasi, Var, isl_name};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
-thread_local! {
-    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+/// Runs `work`, in which every call of isl on this thread gives up once `limit` has passed, or at Ctrl-C.
+pub fn scanning_within<T>(limit: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    watched(limit, true, work)
 }
 
-/// Runs `work`, in which every [`scan`] of this thread gives up once `limit` has passed, or at Ctrl-C.
-pub fn scanning_within<T>(limit: Duration, work: impl FnOnce() -> T) -> T {
-    let outer = DEADLINE.replace(Instant::now().checked_add(limit.min(Duration::from_secs(u32::MAX.into()))));
-    let result = work();
-    DEADLINE.set(outer);
-    result
+/// Runs `work` with the time that one [`scan`] has.
+pub fn in_time<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    watched(TIME_LIMIT, false, work)
+}
+
+/// What `work` makes after its calls began to fail is dropped, since it may have passed over a failure.
+fn watched<T>(limit: Duration, interruptible: bool, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let start = Instant::now();
+    let result = ffi::with_watchdog(ffi::context(), limit, interruptible, work);
+    if start.elapsed() >= limit || (interruptible && crate::os::interrupted()) { Err(too_complex()) } else { result }
+}
+
+fn too_complex() -> Error {
+    Error::too_hard("the loops of this schedule are too complex to generate")
+        .remedy("use a schedule with fewer skews, shifts or tile levels")
 }
 
 /// Loops that visit the points of some sets in a given order.
@@ -50,7 +59,6 @@ pub enum Ast {
 /// The loop of schedule dimension k runs over `iterators[k]`.
 pub fn scan(tree: &str, known: &Set, iterators: &[Var], budget: u64) -> Result<Vec<Ast>> {
     let known = known.take();
-    let limit = DEADLINE.get().map_or(TIME_LIMIT, |end| end.saturating_duration_since(Instant::now()).min(TIME_LIMIT));
     let context = ffi::context_within(budget);
     // SAFETY: each call gets null or live objects of the types that it expects.
     let generated = unsafe {
@@ -66,13 +74,10 @@ pub fn scan(tree: &str, known: &Set, iterators: &[Var], budget: u64) -> Result<V
         let build = ffi::isl_ast_build_set_iterators(ffi::isl_ast_build_from_context(known), names);
         let build = Owned(build, ffi::isl_ast_build_free);
         let schedule = ffi::isl_schedule_read_from_str(context, c_text(tree).as_ptr());
-        ffi::with_watchdog(context, limit, DEADLINE.get().is_some(), || {
-            ffi::isl_ast_build_node_from_schedule(build.0, schedule)
-        })
+        ffi::with_watchdog(context, TIME_LIMIT, false, || ffi::isl_ast_build_node_from_schedule(build.0, schedule))
     };
     if generated.is_null() {
-        let error = Error::too_hard("the loops of this schedule are too complex to generate");
-        return Err(error.remedy("use a schedule with fewer skews, shifts or tile levels"));
+        return Err(too_complex());
     }
     ffi::context();
     // SAFETY: `generated` is an AST node that nothing else owns.
@@ -129,5 +134,22 @@ unsafe fn for_loop(owned: &Owned) -> Result<Ast> {
             step: convert::ast_expr(ffi::isl_ast_node_for_get_inc(owned.0))?.as_constant().ok_or_else(unexpected)?,
             body: node(ffi::isl_ast_node_for_get_body(owned.0))?,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deadline_ends_work_on_sets_and_drops_what_follows() {
+        let is_empty = || Set::nonnegative(Var::Parameter(0).into()).is_empty();
+        let mut failed = false;
+        let result = scanning_within(Duration::ZERO, || {
+            failed = (0..10_000_000).any(|_| is_empty().is_err());
+            Ok(())
+        });
+        assert!(failed && result.is_err());
+        assert!(!in_time(is_empty).unwrap());
     }
 }

@@ -12,7 +12,7 @@ mod points;
 mod scheduler;
 mod set;
 
-pub use ast::{Ast, scan, scanning_within};
+pub use ast::{Ast, in_time, scan, scanning_within};
 pub use points::{is_empty, sample};
 pub use scheduler::{Objective, Tree, compute_schedule};
 pub use set::{Function, Set};

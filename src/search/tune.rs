@@ -8,6 +8,7 @@ use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use super::{Driver, Proposal, Ranking, Shard, Stop};
+use crate::isl::in_time;
 use crate::space::{Genome, Tuning};
 
 const POPULATION: usize = 6;
@@ -28,8 +29,9 @@ struct Search<'a, 'b, 'c> {
 impl Search<'_, '_, '_> {
     fn evaluate(&mut self, genomes: Vec<Genome>) -> Result<(), Stop> {
         let tuning = self.tuning;
-        let with_steps =
-            |genome| (!crate::os::interrupted()).then(|| tuning.steps(&genome))?.ok().map(|steps| (genome, steps));
+        let with_steps = |genome| {
+            (!crate::os::interrupted()).then(|| in_time(|| tuning.steps(&genome)))?.ok().map(|steps| (genome, steps))
+        };
         let (genomes, steps): (Vec<_>, Vec<_>) = genomes.into_par_iter().filter_map(with_steps).unzip();
         let propose = |(genome, steps): (&Genome, String)| Proposal {
             label: label(&steps),
