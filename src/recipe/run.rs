@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::call::Call;
 use super::{FORMAT, Plan, Recipe, Region, steps};
-use crate::diagnostic::{Error, Place, Result};
+use crate::diagnostic::{Error, Kind, Place, Result};
 
 /// What the recipe itself says about its input and output.
 #[derive(Clone, Debug, Default)]
@@ -111,18 +111,26 @@ impl Recipe {
         Ok(applied)
     }
 
-    /// Gives `error`, which `test` raised on some plan, the place of the step since which it has failed.
+    /// Gives `error`, which `test` raised on some plan, the place of the step since which it has failed. If it ran out of
+    /// time, that is the first step to do so, since trying each later one would take as long again.
     pub fn blame(
         &self,
         regions: &[Region],
         (index, variant): (usize, usize),
-        test: impl Fn(&Plan) -> bool,
+        test: impl Fn(&Plan) -> Result<()>,
         error: Error,
     ) -> Error {
-        let passes =
-            |applied: Applied| applied.plans.get(&index).and_then(|plans| plans.get(variant)).is_none_or(&test);
-        match (0..self.calls.len()).rfind(|&count| self.apply_first(regions, count).is_ok_and(passes)) {
-            Some(count) => error.at(self.calls[count].place.clone()),
+        let after = |count: usize| {
+            let applied = self.apply_first(regions, count)?;
+            applied.plans.get(&index).and_then(|plans| plans.get(variant)).map_or(Ok(()), &test)
+        };
+        let (mut positions, last) = (0..self.calls.len(), self.calls.len().saturating_sub(1));
+        let culprit = match error.kind {
+            Kind::TooHard => positions.find(|&at| at == last || after(at + 1).is_err_and(|own| own.kind == error.kind)),
+            _ => positions.rfind(|&at| after(at).is_ok()),
+        };
+        match culprit {
+            Some(at) => error.at(self.calls[at].place.clone()),
             None => error,
         }
     }

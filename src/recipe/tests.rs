@@ -3,7 +3,7 @@ use rand::{Rng, SeedableRng};
 
 use super::*;
 use crate::codegen::generate;
-use crate::diagnostic::Kind;
+use crate::diagnostic::{Error, Kind};
 use crate::testing::region_of;
 
 const STEPS: &str = "from chill import *\nT = param(4, 2, 8)\nrequire(T % 2 == 0 or not T > 3)\nformat: rose\n\
@@ -53,4 +53,24 @@ fn damaged_recipes_and_schedules_are_applied_or_refused() {
     }
     assert!(tally[0] > 1000 && tally[1] > 10, "{tally:?}");
     assert!(outcome(&format!("T = {}1", "(".repeat(100_000))).unwrap_err().message.contains("nest"));
+}
+
+#[test]
+fn a_time_limit_is_met_once_in_finding_its_step() {
+    let regions = [region_of("bench_kernels/matmult.c")];
+    let steps = ["distribute([0, 1], 1)", "unroll(0, 2, 2)", "unroll(1, 1, 2)", "unroll(1, 2, 2)", "unroll(1, 3, 2)"];
+    let recipe = own(&steps.join("\n")).unwrap();
+    let after = |count: usize| plan(&regions[0], &steps[..count].join("\n")).unwrap().description();
+    for (line, waits) in [(2, 1), (4, 1), (5, 0)] {
+        let (slow, met): (Vec<_>, _) = ((line..=steps.len()).map(after).collect(), std::cell::Cell::new(0));
+        let test = |plan: &Plan| {
+            if slow.contains(&plan.description()) {
+                met.set(met.get() + 1);
+                return Err(Error::too_hard("slow"));
+            }
+            Ok(())
+        };
+        let blamed = recipe.blame(&regions, (0, 0), test, Error::too_hard("slow"));
+        assert_eq!((blamed.place.unwrap().line, met.get()), (line, waits));
+    }
 }

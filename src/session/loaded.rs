@@ -63,10 +63,11 @@ impl Loaded {
         }
         for (index, plans) in applied.plans {
             let code = |(variant, plan): (usize, &Plan)| {
-                let blame =
-                    |test: fn(&Plan) -> bool| move |error| recipe.blame(&self.regions, (index, variant), test, error);
-                let legal = plan.check().map_err(blame(|plan| plan.check().is_ok()))?;
-                generate(&legal).map_err(blame(|plan| plan.check().and_then(|legal| generate(&legal)).is_ok()))
+                let blame = |test: fn(&Plan) -> Result<()>| {
+                    move |error| recipe.blame(&self.regions, (index, variant), test, error)
+                };
+                let legal = plan.check().map_err(blame(|plan| plan.check().map(drop)))?;
+                generate(&legal).map_err(blame(|plan| plan.check().and_then(|legal| generate(&legal)).map(drop)))
             };
             let codes = plans.iter().enumerate().map(code).collect::<Result<Vec<_>>>()?;
             let texts: Vec<_> = codes.iter().map(|code| code.loops.join("\n")).collect();
