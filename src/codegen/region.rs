@@ -12,7 +12,7 @@ use super::storage::{allocate, declare_buffer, declare_local};
 use super::{guard, vector};
 use crate::deps::last_instances;
 use crate::diagnostic::Result;
-use crate::isl::Set;
+use crate::isl::{Set, in_time};
 use crate::poly::{Op, Quasi, Var};
 use crate::schedule::{Copy, Legal, PieceId, Schedule};
 use crate::scop::{Scop, Value};
@@ -197,7 +197,7 @@ pub fn generate(legal: &Legal) -> Result<Generated> {
     let mut printer = Printer::new(scop.arrays.clone(), Names::new(scop));
     let flag = format!("{}fast", printer.names.prefix);
     let mut buffers = Vec::new();
-    crate::isl::in_time(|| plan_buffers(legal, &legal.schedule().in_order(), 0, &mut printer, &mut buffers))?;
+    in_time(|| plan_buffers(legal, &legal.schedule().in_order(), 0, &mut printer, &mut buffers))?;
     let loops = scan(&leaves(legal, &buffers)?, &known, Var::Time)?;
     let code =
         Jammer { legal, arrays: &printer.arrays, buffers: &buffers, names: &mut printer.names, size: 0, sums: None }

@@ -1,36 +1,11 @@
 //! Loop generation.
 
-use std::time::{Duration, Instant};
-
 use super::Set;
 use super::convert;
+use super::deadline::{TIME_LIMIT, too_complex};
 use super::ffi::{self, Owned, Raw, c_text, size, truth};
 use crate::diagnostic::{Error, Result};
 use crate::poly::{Atom, Op, Quasi, Var, isl_name};
-
-const TIME_LIMIT: Duration = Duration::from_secs(20);
-
-/// Runs `work`, in which every call of isl on this thread gives up once `limit` has passed, or at Ctrl-C.
-pub fn scanning_within<T>(limit: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    watched(limit, true, work)
-}
-
-/// Runs `work` with the time that one [`scan`] has.
-pub fn in_time<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    watched(TIME_LIMIT, false, work)
-}
-
-/// What `work` makes after its calls began to fail is dropped, since it may have passed over a failure.
-fn watched<T>(limit: Duration, interruptible: bool, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let start = Instant::now();
-    let result = ffi::with_watchdog(ffi::context(), limit, interruptible, work);
-    if start.elapsed() >= limit || (interruptible && crate::os::interrupted()) { Err(too_complex()) } else { result }
-}
-
-fn too_complex() -> Error {
-    Error::too_hard("the loops of this schedule are too complex to generate")
-        .remedy("use a schedule with fewer skews, shifts or tile levels")
-}
 
 /// Loops that visit the points of some sets in a given order.
 #[derive(Clone, Debug)]
@@ -134,22 +109,5 @@ unsafe fn for_loop(owned: &Owned) -> Result<Ast> {
             step: convert::ast_expr(ffi::isl_ast_node_for_get_inc(owned.0))?.as_constant().ok_or_else(unexpected)?,
             body: node(ffi::isl_ast_node_for_get_body(owned.0))?,
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_deadline_ends_work_on_sets_and_drops_what_follows() {
-        let is_empty = || Set::nonnegative(Var::Parameter(0).into()).is_empty();
-        let mut failed = false;
-        let result = scanning_within(Duration::ZERO, || {
-            failed = (0..10_000_000).any(|_| is_empty().is_err());
-            Ok(())
-        });
-        assert!(failed && result.is_err());
-        assert!(!in_time(is_empty).unwrap());
     }
 }

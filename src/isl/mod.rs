@@ -7,12 +7,14 @@
 
 mod ast;
 mod convert;
+mod deadline;
 mod ffi;
 mod points;
 mod scheduler;
 mod set;
 
-pub use ast::{Ast, in_time, scan, scanning_within};
+pub use ast::{Ast, scan};
+pub use deadline::{in_time, with_deadline};
 pub use points::{is_empty, sample};
 pub use scheduler::{Objective, Tree, compute_schedule};
 pub use set::{Function, Set};

@@ -11,7 +11,7 @@ use super::pace::Pace;
 use super::{Ledger, Limits, Observer, Proposal, Ranking, Score, Stop};
 use crate::codegen::{Generated, generate};
 use crate::diagnostic::{Error, Kind, Result};
-use crate::isl::scanning_within;
+use crate::isl::with_deadline;
 use crate::measure::{Bench, Candidate, Effort, Outcome, Timing};
 use crate::os::interrupted;
 use crate::recipe::{self, Region};
@@ -81,7 +81,7 @@ impl<'a, 'b> Driver<'a, 'b> {
             self.finalists.add(steps(label), vec![Some(score)]);
         }
         let Some((score, steps)) = self.finalists.entries.first().filter(|_| self.is_race()) else { return Ok(()) };
-        if let Ok(code) = scanning_within(GENERATION_LIMIT, || Driver::code(&self.region, steps))
+        if let Ok(code) = with_deadline(GENERATION_LIMIT, || Driver::code(&self.region, steps))
             && let Some(Ok(leader)) = self.bench.compile(&[&code], COMPILE_LIMIT)?.pop()
         {
             self.pace.follow(leader, *score);
@@ -172,7 +172,7 @@ impl<'a, 'b> Driver<'a, 'b> {
         let in_time = || !interrupted() && !limits.time_left().is_zero();
         let patience = limits.time_left().min(if limits.impatient { GENERATION_LIMIT } else { Duration::MAX });
         let generate = |(proposal, needed): (&&Proposal, bool)| {
-            (needed && in_time()).then(|| scanning_within(patience, || Driver::code(region, &proposal.steps)))
+            (needed && in_time()).then(|| with_deadline(patience, || Driver::code(region, &proposal.steps)))
         };
         let codes: Vec<_> = proposals.par_iter().zip(needed).with_max_len(1).map(generate).collect();
         self.check_time()?;

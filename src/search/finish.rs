@@ -7,7 +7,7 @@ use super::driver::has_threads;
 use crate::codegen::Generated;
 use crate::diagnostic::Result;
 use crate::front::Program;
-use crate::isl::scanning_within;
+use crate::isl::with_deadline;
 use crate::measure::{Candidate, Effort, Setup, Timing, compare_programs, in_turn};
 use crate::os::interrupted;
 use crate::record::Outcome;
@@ -96,7 +96,7 @@ fn confirm(
     screened: bool,
 ) -> Result<Outcome> {
     let baseline = driver.bench.baseline.seconds();
-    let code = |steps: &str| scanning_within(Duration::MAX, || Driver::code(&driver.region, steps));
+    let code = |steps: &str| with_deadline(Duration::MAX, || Driver::code(&driver.region, steps));
     let codes = rivals.iter().map(|steps| code(steps)).collect::<Result<Vec<_>>>()?;
     let Some((at, winner, timings)) = retime(driver, &codes, *lead, screened)? else {
         return Ok(unchanged(baseline));

@@ -1,0 +1,50 @@
+//! Time limits on the work of turning a schedule into loops.
+
+use std::time::{Duration, Instant};
+
+use super::ffi;
+use crate::diagnostic::{Error, Result};
+
+/// The time that one scan has.
+pub const TIME_LIMIT: Duration = Duration::from_secs(20);
+
+/// Runs `work`, in which every call of isl on this thread gives up once `limit` has passed, or at Ctrl-C.
+pub fn with_deadline<T>(limit: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    watched(limit, true, work)
+}
+
+/// Runs `work` with a deadline of [`TIME_LIMIT`], which Ctrl-C does not shorten.
+pub fn in_time<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    watched(TIME_LIMIT, false, work)
+}
+
+/// What `work` makes after its calls began to fail is dropped, since it may have passed over a failure.
+fn watched<T>(limit: Duration, interruptible: bool, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let start = Instant::now();
+    let result = ffi::with_watchdog(ffi::context(), limit, interruptible, work);
+    if start.elapsed() >= limit || (interruptible && crate::os::interrupted()) { Err(too_complex()) } else { result }
+}
+
+pub fn too_complex() -> Error {
+    Error::too_hard("the loops of this schedule are too complex to generate")
+        .remedy("use a schedule with fewer skews, shifts or tile levels")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::isl::Set;
+    use crate::poly::Var;
+
+    #[test]
+    fn a_deadline_ends_work_on_sets_and_drops_what_follows() {
+        let is_empty = || Set::nonnegative(Var::Parameter(0).into()).is_empty();
+        let mut failed = false;
+        let result = with_deadline(Duration::ZERO, || {
+            failed = (0..10_000_000).any(|_| is_empty().is_err());
+            Ok(())
+        });
+        assert!(failed && result.is_err());
+        assert!(!in_time(is_empty).unwrap());
+    }
+}
