@@ -50,7 +50,7 @@ pub fn fill_inputs(scop: &Scop, arrays: &[ArrayId], integer_limit: i64, unknown_
                 })
                 .collect();
             let end = |op, pick: fn(&(QuasiAffine, QuasiAffine)) -> QuasiAffine| {
-                printer.names.show(&QuasiAffine::apply(op, ranges.iter().map(pick).collect()))
+                printer.names.operand(&QuasiAffine::apply(op, ranges.iter().map(pick).collect()))
             };
             let mut low = "0".to_owned();
             let mut high = format!("{}length({holder}) - 1", printer.names.prefix);
