@@ -17,7 +17,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plot
 from common import polyseek, read_table
-from harness import GCC, Kernel, build, build_kernel, described, succeeds, time_in_turn
+from harness import BUILD_LIMIT, GCC, Kernel, build, build_kernel, described, succeeds, time_in_turn
 
 POLLY = ["-O3", "-march=native", "-w", "-mllvm", "-polly", "-mllvm", "-polly-vectorizer=stripmine"]
 
@@ -37,14 +37,15 @@ def options() -> argparse.Namespace:
     parser.add_argument("--after", type=int, nargs="+", default=[], help="also time the best of these first seconds")
     parser.add_argument("--clang", default="clang-19", help="a clang with Polly; empty leaves it out")
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND", help="with {in} and {out}")
+    parser.add_argument("--peer-limit", type=float, default=BUILD_LIMIT, help="the seconds that its command may take")
     parser.add_argument("--keep", type=Path, help="a folder in which the runs and their outputs stay")
     return parser.parse_args()
 
 
-def peer_output(command: str, source: Path, output: Path) -> Path:
+def peer_output(command: str, source: Path, output: Path, limit: float) -> Path:
     """A peer that fails leaves no file, so its build fails."""
     words = [word.replace("{in}", str(source)).replace("{out}", str(output)) for word in shlex.split(command)]
-    if not succeeds(words, output.parent):
+    if not succeeds(words, output.parent, limit):
         output.unlink(missing_ok=True)
     return output
 
@@ -76,7 +77,7 @@ def contest(source: Path, kernel: Kernel | None, folder: Path, chosen: argparse.
     except SystemExit as failure:
         print(failure, file=sys.stderr)
     for name, _, command in (peer.partition("=") for peer in chosen.peer):
-        sources[name] = peer_output(command, source, folder / f"{name}.c")
+        sources[name] = peer_output(command, source, folder / f"{name}.c", chosen.peer_limit)
     common = [*flags, *others, *(["-fopenmp"] * (chosen.threads > 1))]
     unchanged = [name for name, own in sources.items() if own == source and name != "gcc"]
     commands = {name: [*GCC, own, *common] for name, own in sources.items() if name not in unchanged}

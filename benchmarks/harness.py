@@ -86,11 +86,11 @@ def described(folder: Path) -> dict[str, Kernel]:
     return {name: Kernel(folder / f"{name}.c", **entry) for name, entry in entries.items()}
 
 
-def succeeds(command: Sequence[object], folder: Path | None = None) -> bool:
+def succeeds(command: Sequence[object], folder: Path | None = None, limit: float = BUILD_LIMIT) -> bool:
     """Whether a build step ends well and in time. Its children end with it, or they would disturb the timing."""
     with subprocess.Popen([*map(str, command)], cwd=folder, stdout=subprocess.DEVNULL, process_group=0) as step:
         try:
-            return step.wait(BUILD_LIMIT) == 0
+            return step.wait(limit) == 0
         except subprocess.TimeoutExpired:
             return False
         finally:
