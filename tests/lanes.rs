@@ -160,6 +160,172 @@ fn an_early_candidate_of_a_stencil_runs_diamonds_in_parallel() {
     assert!(candidates.iter().any(has_diamonds), "{candidates:?}");
 }
 
+#[test]
+fn an_early_candidate_updates_a_copy_of_a_panel_of_columns() {
+    let candidates = first_candidates(
+        "void project(int m, int n, double a[m][n], double q[m][n], double r[n][n]) {
+         #pragma scop
+             for (int k = 0; k < n; k++) {
+                 for (int i = 0; i < m; i++) q[i][k] = a[i][k] / 64;
+                 for (int j = k + 1; j < n; j++) {
+                     r[k][j] = 0;
+                     for (int i = 0; i < m; i++) r[k][j] += q[i][k] * a[i][j];
+                     for (int i = 0; i < m; i++) a[i][j] -= q[i][k] * r[k][j];
+                 }
+             }
+         #pragma endscop
+         }\n",
+        "--param m=50,n=61 --max-candidates 1",
+    );
+    assert!(candidates[0].contains("datacopy(") && candidates[0].contains("\"a\""), "{candidates:?}");
+}
+
+#[test]
+fn an_early_candidate_of_a_batch_transposes_its_problems_into_lanes() {
+    let candidates = first_candidates(
+        "void solve(int count, int n, float l[count][n][n], float x[count][n]) {
+         #pragma scop
+             for (int b = 0; b < count; b++) for (int i = 0; i < n; i++) {
+                 for (int k = 0; k < i; k++) x[b][i] -= l[b][i][k] * x[b][k];
+                 x[b][i] /= l[b][i][i];
+             }
+         #pragma endscop
+         }\n",
+        "--param count=203,n=24 --max-candidates 4",
+    );
+    assert!(candidates.iter().any(|steps| steps.contains("\"x\", False, 0")), "{candidates:?}");
+}
+
+#[test]
+fn a_register_tile_takes_in_a_loop_around_two_nests() {
+    let candidates = first_candidates(
+        "void layer(int rows, int n, double x[rows][n], double w[n][n], double y[rows][n]) {
+             double row[n];
+         #pragma scop
+             for (int r = 0; r < rows; r++) {
+                 for (int j = 0; j < n; j++) { row[j] = 0; for (int k = 0; k < n; k++) row[j] += x[r][k] * w[k][j]; }
+                 for (int j = 0; j < n; j++) y[r][j] = row[n - 1 - j];
+             }
+         #pragma endscop
+         }\n",
+        "--param rows=60,n=96 --max-candidates 2",
+    );
+    let in_source_loops = |steps: &&String| steps.contains("S1: (r, 0, j, 1, k)");
+    assert!(candidates.iter().filter(in_source_loops).any(|steps| steps.contains("unroll(1, 1, ")), "{candidates:?}");
+}
+
+#[test]
+fn a_rounding_to_float_survives_unrolling() {
+    let scratch = Scratch::with(
+        "int printf(const char *, ...);
+         __attribute__((noinline)) void narrow(int n, const double *restrict x, double *restrict y) {
+         #pragma scop
+             for (int i = 0; i < 2 * n; i++) y[i] = (float)x[i];
+         #pragma endscop
+         }
+         int main(int count, char **words) {
+             double x[4] = {0.1, 0.2, 0.3, 0.7}, y[4];
+             narrow(count + 1, x, y);
+             for (int at = 0; at < 4; at++) printf(\"%a \", y[at]);
+         }\n",
+    );
+    scratch.write("r", "unroll(0, 1, 4)");
+    scratch.polyseek("apply k.c --recipe r -o out.c").ok();
+    let rounded = "0x1.99999ap-4 0x1.99999ap-3 0x1.333334p-2 0x1.666666p-1 ";
+    assert_eq!(scratch.execute("out.c", &["-O2", "-march=native", "-fno-sanitize=all"]).ok(), rounded);
+    scratch.write("r", "peel(0, 1, 2)");
+    scratch.polyseek("apply k.c --recipe r -o out.c").ok();
+    assert_eq!(scratch.execute("out.c", &["-O2", "-march=native", "-fno-sanitize=all"]).ok(), rounded);
+}
+
+#[test]
+fn a_rounding_follows_the_type_of_a_rebuild() {
+    let scratch = Scratch::with(
+        "int printf(const char *, ...);
+         #ifndef REAL
+         #define REAL float
+         #endif
+         int main(void) {
+             REAL x[40];
+             double y[40];
+             for (int i = 0; i < 40; i++) x[i] = 1.0 / (i + 3);
+         #pragma scop
+             for (int i = 0; i < 40; i++) { y[i] = (REAL)(x[i] / 7.0); x[i] *= 0.1; }
+         #pragma endscop
+             for (int i = 0; i < 40; i++) printf(\"%a %a \", (double)x[i], y[i]);
+         }\n",
+    );
+    scratch.write("r", "unroll(0, 1, 2)");
+    assert!(scratch.polyseek("apply k.c --recipe r").ok().contains("ps_rounded("));
+    scratch.polyseek("apply k.c --recipe r -o out.c").ok();
+    for ty in ["-DREAL=float", "-DREAL=double", "-DREAL=long double"] {
+        assert_eq!(scratch.execute("out.c", &[ty]).ok(), scratch.execute("k.c", &[ty]).ok(), "{ty}");
+    }
+}
+
+#[test]
+fn generated_data_fits_an_extent_that_depends_on_a_test() {
+    let scratch = Scratch::with(
+        "void f(int n, int odd, double *x) {
+         #pragma scop
+             for (int i = 0; i < n; i++) for (int j = 0; j < (i == odd ? 5 : 4); j++) x[j] += i;
+         #pragma endscop
+         }\n",
+    );
+    scratch.polyseek("tune k.c --param n=100,odd=34 --cflags=-O1 --max-candidates 1 --out run").ok();
+    assert!(["ok", "slow"].contains(&&*scratch.column("run", "status")[0]), "{}", scratch.read("run/results.csv"));
+}
+
+#[test]
+fn a_search_builds_the_whole_code_if_a_loop_was_not_idle_after_all() {
+    // Only ten rows of a million reach the second loop.
+    let scratch = Scratch::with(
+        "void f(int n, int m, double *x) {
+         #pragma scop
+             for (int i = 0; i < n; i++) { x[0] += i; if (i % 99991 == 70000) for (int j = 0; j < m; j++) x[j] *= 2; }
+         #pragma endscop
+         }\n",
+    );
+    scratch.write("r", "U = param(4, 2, 4)\nunroll(1, 2, U)");
+    scratch.polyseek("tune k.c --recipe r --param n=1000000,m=9 --cflags=-O1 --max-candidates 3 --out run").ok();
+    let statuses = scratch.column("run", "status");
+    assert!(statuses.len() == 3 && statuses.iter().all(|status| status == "ok" || status == "slow"), "{statuses:?}");
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn extremes_and_clamps_get_the_machines_instructions_only_where_those_are_exact() {
+    let instructions = |ty: &str, lanes: usize, statement: &str, target: &str| {
+        let scratch = Scratch::with(format!(
+            "void f(const {ty} *restrict x, const {ty} *restrict y, {ty} *restrict out) {{\n#pragma scop\n\
+             for (int i = 0; i < 640; i++) {statement}\n#pragma endscop\n}}\n"
+        ));
+        let own = if statement.contains("own") { "privatize(\"own_1\"); " } else { "" };
+        scratch.write("r", format!("{own}vectorize(0, 1, {lanes})"));
+        scratch.polyseek("apply k.c --recipe r -o out.c").ok();
+        let flags = ["-O2", "-fno-tree-vectorize", "-fno-sanitize=all", &format!("-march={target}")];
+        scratch.compile("gcc", "out.c", &[&flags[..], &["-c"]].concat()).ok();
+        scratch.compile("gcc", "out.c", &[&flags[..], &["-S"]].concat()).ok();
+        let assembly = scratch.read("program");
+        let names = ["vmaxps", "vminps", "vpmaxsd", "vpminsd", "vpminsw", "vpmaxsw", "vpmaxsq"];
+        let is_wide = |line: &&str| line.contains("%ymm") || line.contains("%zmm");
+        let is_used = |name: &&str| assembly.lines().filter(is_wide).any(|line| line.contains(name));
+        names.into_iter().filter(is_used).collect::<Vec<_>>().join(" ")
+    };
+    let greater = "out[i] = x[i] > y[i] ? x[i] : y[i];";
+    assert_eq!(instructions("float", 8, greater, "haswell"), "vmaxps");
+    assert_eq!(instructions("float", 16, &greater.replace('>', "<"), "skylake-avx512"), "vminps");
+    assert_eq!(instructions("float", 8, &greater.replace('>', ">="), "haswell"), "");
+    assert_eq!(instructions("int", 8, &greater.replace('>', ">="), "haswell"), "vpmaxsd");
+    assert_eq!(instructions("long", 8, greater, "skylake-avx512"), "vpmaxsq");
+    let record = "{ int own = x[i]; if (y[i] < own) own = y[i]; out[i] = own; }";
+    assert_eq!(instructions("int", 8, record, "haswell"), "vpminsd");
+    let rectified = "{ float own = x[i]; if (own < 0) own = 0; out[i] = own; }";
+    assert_eq!(instructions("float", 8, rectified, "haswell"), "vmaxps");
+    let saturated = "out[i] = x[i] - y[i] < 0 ? 0 : x[i] - y[i] > 200 ? 200 : x[i] - y[i];";
+    assert_eq!(instructions("unsigned char", 16, saturated, "haswell"), "vpminsw vpmaxsw");
+}
+
 /// The machine that runs the tests may lack these units, so their macros are only compiled.
 #[cfg(target_arch = "x86_64")]
 #[test]

@@ -17,7 +17,7 @@ use crate::math::isl::in_time;
 use crate::recipe::{self, Constants};
 use crate::report::{self, progress::Progress};
 use crate::run::{self, Driver, Job, Loaded, Settings, Task};
-use crate::search::{Climb, Descent, STRATEGIES, Shard};
+use crate::search::{Descent, STRATEGIES, Shard};
 use crate::space::{Grid, Liberties, Space, Tuning};
 
 const TUNING_BUDGET: Duration = Duration::from_secs(60);
@@ -198,7 +198,7 @@ pub fn tune(options: &options::Tune, line: &Line, streams: &mut Streams) -> Resu
                 &driver.bench.integers,
                 Liberties { reassociate: options.reassociate, specialise: !options.general },
             )?;
-            run::search(driver, &settings, &Climb, &tuning, &|genome| Ok(Proposal::of_genome(&tuning, genome)))
+            run::climb(driver, &settings, &tuning, &|genome| Ok(Proposal::of_genome(&tuning, genome)))
         };
         let mut job = tuning_job(options, &loaded, start, &search, streams)?;
         let loaded = if options.whole { loaded } else { cut_where_large(loaded, &settings, &mut job, streams) };

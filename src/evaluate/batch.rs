@@ -11,7 +11,7 @@ use super::bench::{Bench, Candidate};
 use super::build::Built;
 use super::limits::Limits;
 use super::proposal::{GENERATION_LIMIT, Proposal};
-use crate::backend::c::Generated;
+use super::steps::Code;
 use crate::diagnostic::Result;
 use crate::math::isl::with_deadline;
 use crate::os::interrupted;
@@ -19,8 +19,8 @@ use crate::space::Order;
 use crate::transform::Region;
 
 /// What tells candidates with the same code apart from others.
-fn digest(code: &Generated) -> Order {
-    Sha256::digest(code.around("")).into()
+fn digest(code: &Code) -> Order {
+    Sha256::digest(code.timed().around("")).into()
 }
 
 /// What is needed to build proposals.
@@ -30,6 +30,8 @@ pub struct Build<'a, 'b> {
     /// Their deadline is that for the batch.
     pub limits: Limits,
     pub compile_limit: Duration,
+    /// Whether to leave out the loops that seem idle.
+    pub abridges: bool,
     /// Whether code with this digest has been measured before.
     pub is_known: &'a (dyn Fn(&Order) -> bool + Sync),
 }
@@ -37,7 +39,7 @@ pub struct Build<'a, 'b> {
 #[derive(Default)]
 pub struct Batch {
     /// The code of each proposal, with its digest. `None` if it was not wanted, or the time was over.
-    pub codes: Vec<Option<Result<(Generated, Order)>>>,
+    pub codes: Vec<Option<Result<(Code, Order)>>>,
     /// By digest, each with the time that it took. Known code is absent, and so is any for which the time was over.
     pub built: HashMap<Order, (Built<Candidate>, Duration)>,
     pub generating: Duration,
@@ -51,7 +53,7 @@ struct Queue {
     /// The position of the next proposal to generate.
     next: usize,
     claimed: HashSet<Order>,
-    ready: Vec<(Generated, Order)>,
+    ready: Vec<(Code, Order)>,
 }
 
 impl Queue {
@@ -61,8 +63,8 @@ impl Queue {
     }
 
     /// The longest code goes first, so that the cores finish at about the same time.
-    fn take_longest(&mut self) -> Option<(Generated, Order)> {
-        let longest = (0..self.ready.len()).max_by_key(|&at| self.ready[at].0.around("").len())?;
+    fn take_longest(&mut self) -> Option<(Code, Order)> {
+        let longest = (0..self.ready.len()).max_by_key(|&at| self.ready[at].0.timed().around("").len())?;
         Some(self.ready.remove(longest))
     }
 }
@@ -82,11 +84,12 @@ impl Build<'_, '_> {
         interrupted() || self.limits.time_left().is_zero()
     }
 
-    fn generate(&self, proposal: Option<&Proposal>) -> Option<Result<(Generated, Order)>> {
+    fn generate(&self, proposal: Option<&Proposal>) -> Option<Result<(Code, Order)>> {
         let proposal = proposal.filter(|_| !self.is_over())?;
         let patience = if self.limits.impatient { GENERATION_LIMIT } else { Duration::MAX };
-        let code = with_deadline(patience.min(self.limits.time_left()), || proposal.code(self.region));
-        let with_digest = |code: Generated| {
+        let seen = self.abridges.then(|| self.bench.present_integers());
+        let code = with_deadline(patience.min(self.limits.time_left()), || proposal.code(self.region, seen.as_ref()));
+        let with_digest = |code: Code| {
             let digest = digest(&code);
             (code, digest)
         };
@@ -94,12 +97,12 @@ impl Build<'_, '_> {
     }
 
     /// What the deadline has cut short is left out, since that is no failure of the candidate's.
-    fn compile(&self, codes: &[&(Generated, Order)]) -> Result<HashMap<Order, (Built<Candidate>, Duration)>> {
+    fn compile(&self, codes: &[&(Code, Order)]) -> Result<HashMap<Order, (Built<Candidate>, Duration)>> {
         if self.is_over() {
             return Ok(HashMap::new());
         }
         let start = Instant::now();
-        let (codes, digests): (Vec<_>, Vec<_>) = codes.iter().map(|(code, digest)| (code, *digest)).unzip();
+        let (codes, digests): (Vec<_>, Vec<_>) = codes.iter().map(|(code, digest)| (code.timed(), *digest)).unzip();
         let built = self.bench.compile(&codes, self.compile_limit.min(self.limits.time_left()))?;
         let timed = built.into_iter().map(|built| (built, start.elapsed()));
         Ok(digests.into_iter().zip(timed).filter(|(_, (built, _))| built.is_ok() || !self.is_over()).collect())
@@ -111,7 +114,7 @@ impl Build<'_, '_> {
         let codes: Vec<_> = proposals.par_iter().with_max_len(1).map(|&proposal| self.generate(proposal)).collect();
         let generating = start.elapsed();
         let mut claimed = HashSet::new();
-        let is_new = |(_, digest): &&(Generated, Order)| !(self.is_known)(digest) && claimed.insert(*digest);
+        let is_new = |(_, digest): &&(Code, Order)| !(self.is_known)(digest) && claimed.insert(*digest);
         let built = self.compile(&codes.iter().flatten().flatten().filter(is_new).collect::<Vec<_>>())?;
         Ok(Batch { codes, built, generating, compiling: start.elapsed() - generating })
     }

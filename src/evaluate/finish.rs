@@ -62,7 +62,6 @@ impl FinalCheck<'_, '_> {
     pub fn run(mut self, finalists: &Finalists, pace: f64, repeats: Option<usize>, allowed: f64) -> Result<Verdict> {
         self.observer.phase(Some("checking the winner"));
         let heats = finalists.heats(self.score(&self.bench.baseline) / pace);
-        let was_screened = !self.bench.screened_at().is_empty();
         self.bench.end_screening(repeats)?;
         let baseline = self.bench.baseline.seconds();
         let as_searched = match heats.first() {
@@ -73,7 +72,7 @@ impl FinalCheck<'_, '_> {
         let start = Instant::now();
         for heat in &heats {
             if !interrupted() && confirmed.as_ref().is_ok_and(|verdict| verdict.winner.is_none()) {
-                confirmed = self.confirm(heat, was_screened, allowed - start.elapsed().as_secs_f64());
+                confirmed = self.confirm(heat, allowed - start.elapsed().as_secs_f64());
             }
         }
         if interrupted() { Ok(as_searched) } else { confirmed }
@@ -88,9 +87,10 @@ impl FinalCheck<'_, '_> {
         timing.score(self.bench.metric()).unwrap_or(f64::INFINITY)
     }
 
-    /// Times the original and the finalists in turn. If they were only screened, their results are checked too.
+    /// Times the original and the finalists in turn. Their results are checked again, since the search may
+    /// have had smaller sizes or abridged code.
     /// Once one finalist has its timing, no other is begun after the `allowed` seconds.
-    fn choose(&mut self, codes: &[Generated], lead: f64, was_screened: bool, allowed: f64) -> Result<Option<Winner>> {
+    fn choose(&mut self, codes: &[Generated], lead: f64, allowed: f64) -> Result<Option<Winner>> {
         let built = self.bench.compile(&codes.iter().collect::<Vec<_>>(), COMPILE_LIMIT)?;
         let baseline = self.bench.baseline.clone();
         let is_settled = (lead > CLEAR_LEAD && baseline.seconds() > LONG_RUN) || baseline.seconds() > allowed;
@@ -106,7 +106,7 @@ impl FinalCheck<'_, '_> {
             for (at, contender) in contenders.iter_mut().enumerate() {
                 let is_late = start.elapsed().as_secs_f64() > allowed && best[1..].iter().any(Option::is_some);
                 let Some(candidate) = contender.as_ref().filter(|_| !is_late) else { continue };
-                let Some(timing) = self.bench.retime(candidate, &effort, was_screened && round == 0)? else {
+                let Some(timing) = self.bench.retime(candidate, &effort, at > 0 && round == 0)? else {
                     *contender = None;
                     best[at] = None;
                     scores[at].clear();
@@ -126,12 +126,12 @@ impl FinalCheck<'_, '_> {
     }
 
     /// The final figures come from rounds of their own, since the luck that chose the winner would flatter it.
-    fn confirm(&mut self, heat: &Heat, was_screened: bool, allowed: f64) -> Result<Verdict> {
+    fn confirm(&mut self, heat: &Heat, allowed: f64) -> Result<Verdict> {
         let start = Instant::now();
         let unchanged = Verdict::unchanged(self.bench.baseline.seconds());
         let codes = heat.rivals.iter().map(|steps| with_deadline(Duration::MAX, || code_of(self.region, &steps.list)));
         let codes = codes.collect::<Result<Vec<_>>>()?;
-        let Some(winner) = self.choose(&codes, heat.lead, was_screened, FINALISTS_SHARE * allowed)? else {
+        let Some(winner) = self.choose(&codes, heat.lead, FINALISTS_SHARE * allowed)? else {
             return Ok(unchanged);
         };
         let scores = winner.timings.each_ref().map(|timing| self.score(timing));

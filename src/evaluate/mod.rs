@@ -39,6 +39,7 @@ pub use batch::{Batch, Build};
 pub use bench::{Bench, Candidate, Outcome, Screening, Timing, score};
 pub use budget::{Budget, Costs, Turn};
 pub use build::Builder;
+pub use build::Built;
 pub use compile_limit::CompileLimit;
 pub use counters::Event;
 pub use drift::Drift;
@@ -54,7 +55,7 @@ pub use proposal::{GENERATION_LIMIT, Proposal, Tunable, coefficient_columns};
 pub use rounds::in_turn;
 pub use sample::{sample_affine, sample_steps, sample_tuning};
 pub use setup::Setup;
-pub use steps::{Steps, code_of, line_count};
+pub use steps::{Code, Steps, code_of, line_count};
 pub use tolerance::Tolerance;
 pub use verdict::Verdict;
 

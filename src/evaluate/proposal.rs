@@ -1,14 +1,14 @@
 //! The one form that the points of every space take on their way to being timed.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::steps::{Steps, code_of, code_of_plans};
-use crate::backend::c::Generated;
+use super::steps::{Code, Steps};
 use crate::diagnostic::{Error, Result};
 use crate::math::isl::{in_time, with_deadline};
 use crate::recipe::{self, Constants, Parameter, Script};
 use crate::space::{Genome, Order, Orders, Point, Prepared, Setting, Space, Tuning};
-use crate::transform::{Plan, Region};
+use crate::transform::{Plan, Region, Step};
 
 /// The time for the steps or the loops of one candidate, where only the winner matters.
 pub const GENERATION_LIMIT: Duration = Duration::from_secs(4);
@@ -37,13 +37,17 @@ impl Proposal {
     /// `None` if the genome has no steps, or they take too long to find.
     pub fn of_genome(tuning: &Tuning, genome: &Genome) -> Option<Proposal> {
         let steps = in_time(|| tuning.steps(genome)).ok()?;
-        Some(Proposal {
+        Some(Proposal::of_steps(steps, tuning.traits(genome)))
+    }
+
+    pub fn of_steps(steps: Vec<Step>, coefficients: Vec<i64>) -> Proposal {
+        Proposal {
             label: recipe::print_line(&steps),
             steps: Ok(Steps::new(steps)),
             plans: None,
-            coefficients: tuning.traits(genome),
+            coefficients,
             order: None,
-        })
+        }
     }
 
     /// `None` if the setting breaks a constraint.
@@ -58,11 +62,11 @@ impl Proposal {
         Some(Proposal { steps, plans, label, coefficients: setting.clone(), order: None })
     }
 
-    /// The code of the region that it was proposed for, if its steps are legal.
-    pub fn code(&self, region: &Region) -> Result<Generated> {
+    /// The code of the region that it was proposed for, if its steps are legal. See [`Code::of`] for `seen`.
+    pub fn code(&self, region: &Region, seen: Option<&BTreeMap<String, i64>>) -> Result<Code> {
         match &self.plans {
-            Some(plans) => code_of_plans(plans),
-            None => code_of(region, &self.steps.as_ref().map_err(Error::clone)?.list),
+            Some(plans) => Code::of(plans, seen),
+            None => Code::of(&region.plans(&self.steps.as_ref().map_err(Error::clone)?.list)?, seen),
         }
     }
 }

@@ -109,6 +109,11 @@ impl Sizes {
         instances(Extents(full.to_vec())) / instances(Extents(reduced))
     }
 
+    /// Each with its parameter's name.
+    pub fn named<'a>(&'a self, scop: &'a Scop) -> impl Iterator<Item = (String, i64)> + 'a {
+        self.0.iter().map(|&(at, value)| (scop.parameters[at].name.clone(), value))
+    }
+
     /// As in `m=500,n=600`, and empty for the full size.
     pub fn show(&self, scop: &Scop) -> String {
         let each = self.0.iter().filter_map(|&(at, value)| Some(format!("{}={value}", reducible(scop, at)?)));

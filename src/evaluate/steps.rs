@@ -1,6 +1,8 @@
 //! A candidate's steps, and the code that they give.
 
-use crate::backend::c::{Generated, generate};
+use std::collections::BTreeMap;
+
+use crate::backend::c::{Generated, generate, generate_abridged};
 use crate::diagnostic::{Error, Result};
 use crate::recipe;
 use crate::transform::{Plan, Region, Step};
@@ -40,9 +42,32 @@ pub fn code_of(region: &Region, steps: &[Step]) -> Result<Generated> {
 }
 
 /// Code that runs the first plan whose guard passes, if all are legal.
-pub fn code_of_plans(plans: &[Plan]) -> Result<Generated> {
+fn code_of_plans(plans: &[Plan]) -> Result<Generated> {
     let codes = plans.iter().map(|plan| generate(&plan.check()?)).collect::<Result<Vec<_>>>()?;
     codes.into_iter().reduce(Generated::or_else).ok_or_else(|| Error::internal("the steps give no plan"))
+}
+
+/// A candidate's code for a search.
+#[derive(Clone)]
+pub struct Code {
+    pub whole: Generated,
+    /// The same without the loops that seem idle on the search's data, if it has any. It crashes if they are not.
+    pub abridged: Option<Generated>,
+}
+
+impl Code {
+    /// That of the plans. It is abridged for the values `seen`, if any are given.
+    pub fn of(plans: &[Plan], seen: Option<&BTreeMap<String, i64>>) -> Result<Code> {
+        let (whole, abridged) = match (plans, seen) {
+            ([only], Some(seen)) => generate_abridged(&only.check()?, seen)?,
+            _ => (code_of_plans(plans)?, None),
+        };
+        Ok(Code { whole, abridged })
+    }
+
+    pub fn timed(&self) -> &Generated {
+        self.abridged.as_ref().unwrap_or(&self.whole)
+    }
 }
 
 /// The length of the code as its reader meets it, with the guard.

@@ -179,6 +179,8 @@ impl Dump<'_> {
             Kind::Dot(count) => call(&format!("dot{count}")),
             Kind::SquareRoot => call("square_root"),
             Kind::Round(rounding) => call(&format!("round {rounding:?}")),
+            Kind::Extreme(order) => call(if *order == Binary::Less { "least" } else { "greatest" }),
+            Kind::Rounded => call("rounded"),
             Kind::Any => call("any"),
             Kind::ThisLane => call("this_lane"),
             Kind::Select => call("select"),
@@ -307,6 +309,7 @@ impl Dump<'_> {
             Node::DeclareArray(array) => self.line(format!("var {}", self.shaped(*array))),
             Node::ThreadSlice(array) => self.line(format!("use the thread's slice of {}", self.array(*array))),
             Node::Assume(condition) => self.line(format!("assume {}", self.index(condition))),
+            Node::Trap => self.line("trap"),
             Node::Prefetch(element) => self.line(format!("prefetch {}", self.expr(element))),
             Node::Pointer { number, element } => self.line(format!("point @{number} at {}", self.expr(element))),
             Node::RowPointer { pointer, element } => {

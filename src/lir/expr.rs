@@ -137,6 +137,11 @@ pub enum Kind {
     /// The first operand plus so many products, modulo 2^32. On numbers their factors follow in pairs. On vectors two more
     /// operands have them side by side in each lane: signed 16-bit ones, or unsigned and signed bytes.
     Dot(usize),
+    /// In each lane the first of two vectors if it is `Less` or `Greater` than the second, and otherwise the second.
+    Extreme(Binary),
+    /// The second operand, rounded to `float` in a way that no compiler can take back. If a rebuild gives the first another
+    /// type, it is left as it is. The first is not evaluated.
+    Rounded,
     /// Whether a mask is set in any lane.
     Any,
     /// The lanes of the second operand where the first, a mask, is set, and otherwise those of the third.

@@ -173,6 +173,8 @@ pub enum Node {
     ThreadSlice(ArrayId),
     /// Tells the compiler what the guard has made sure of.
     Assume(QuasiAffine),
+    /// Ends the program. It stands for loops that are left out of code which is only timed.
+    Trap,
     /// Asks for an element's cache line.
     Prefetch(Expr),
     /// Declares a pointer, and sets it to an element.
@@ -276,7 +278,7 @@ pub fn change_indices(nodes: &mut [Node], map: &impl Fn(&QuasiAffine) -> QuasiAf
             let ends = offsets.iter_mut().flat_map(|Offsets { used, least, greatest }| [used, least, greatest]);
             row.iter_mut().chain(ends).for_each(change);
         }
-        Node::DeclareIndex(_) | Node::DeclareArray(_) | Node::ThreadSlice(_) => {}
+        Node::DeclareIndex(_) | Node::DeclareArray(_) | Node::ThreadSlice(_) | Node::Trap => {}
     });
 }
 

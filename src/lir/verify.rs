@@ -6,7 +6,7 @@ use super::node::{Addresses, Lanes, Node, Offsets};
 use super::program::Program;
 use super::statement::Statement;
 use crate::math::{QuasiAffine, Var};
-use crate::model::{ArrayId, Home, Scalar};
+use crate::model::{ArrayId, Binary, Home, Scalar};
 
 /// What is wrong, if something is.
 type Verdict = Result<(), String>;
@@ -86,6 +86,10 @@ fn is_well_typed(expr: &Expr) -> bool {
         (Kind::Dot(_), operands) if ty.is_vector() => operands.len() == 3 && operands.iter().all(|one| one.ty == ty),
         (Kind::Dot(count), operands) => operands.len() == 2 * count + 1,
         (Kind::SquareRoot | Kind::Round(_), [value]) => ty.is_vector() && value.ty == ty && !ty.scalar.is_integer(),
+        (Kind::Extreme(order), [first, second]) => {
+            ty.is_vector() && [first.ty, second.ty] == [ty, ty] && matches!(order, Binary::Less | Binary::Greater)
+        }
+        (Kind::Rounded, [_, _]) => is_scalar && ty.scalar == Scalar::Float,
         (Kind::Any, [mask]) => mask.ty.is_vector() && mask.ty.scalar.is_integer() && !ty.is_vector(),
         (Kind::Convert, [value]) => ty.is_vector() && value.ty.lanes == ty.lanes,
         (Kind::Select, [mask, yes, no]) => is_mask(mask) && [yes.ty, no.ty] == [ty, ty],
@@ -251,6 +255,7 @@ impl Verifier<'_> {
             }
             Node::ThreadSlice(array) => self.allocated(*array),
             Node::Assume(condition) => self.index(condition),
+            Node::Trap => Ok(()),
             Node::Prefetch(element) | Node::RowPointer { element, .. } => self.element(element),
             Node::Pointer { number, element } => {
                 self.scope.push(Name::Pointer(*number));

@@ -2,7 +2,8 @@
 //!
 //! The doc of each pass has an example, which `tests` runs. The other files are what passes share: `state`, `scan`
 //! and `rehearse` for isl's loops, `copies`, `forms` and `settle` for unrolling, `buffer`, `lanes`, `vectorizer`, `window`, and for the guard
-//! `extent`, `shape`, `overlap`, `in_place`, `measurement`, `inspection`, `relaxation` and `monotone`.
+//! `extent`, `shape`, `overlap`, `in_place`, `measurement`, `inspection`, `relaxation` and `monotone`. `idle` shortens a
+//! finished program for a search.
 
 mod allocation;
 mod buffer;
@@ -15,6 +16,7 @@ mod epilogue;
 mod extent;
 mod forms;
 mod guard;
+mod idle;
 mod in_place;
 mod inspection;
 mod jam;
@@ -32,6 +34,7 @@ mod private_buffers;
 mod prologue;
 mod rehearse;
 mod relaxation;
+mod roundings;
 mod row_pointers;
 mod scalar_replacement;
 mod scan;
@@ -52,9 +55,12 @@ mod window;
 pub use dots::dot_length;
 pub use extent::Extent;
 pub use guard::guard_alone;
+pub use idle::trap_idle_loops;
 pub use lanes::{can_vectorize, stride, varies, with_shared_locals};
 pub use measurement::measurements;
+pub use monotone::mentions;
 pub use pipeline::{dump_after, lower, pass_names};
 pub use points::visit_points;
 pub use temporaries::Temporaries;
+pub use vectorizer::SHUFFLED_STRIDE;
 pub use vectors::lane_bytes;

@@ -56,13 +56,22 @@ fn place(expr: &Expr, arrays: &[Array], var: Var) -> Option<(Family, i64, QuasiA
     is_wanted.then_some(((element.array, subscripts), row, column))
 }
 
-/// What the loop's own nodes evaluate.
-fn statements(nest: &Loop) -> impl Iterator<Item = Statement> {
-    nest.body.iter().filter_map(|node| match node {
-        Node::Run(run) => Some(run.statement.clone()),
-        Node::Declare(declare) => Some(Statement::Expr(declare.value.clone())),
-        _ => None,
-    })
+/// Visits the elements that the loop's own nodes access in every iteration.
+fn each_certain(nest: &Loop, visit: &mut impl FnMut(&Expr)) {
+    let mut within = |statement: &Statement| {
+        statement.each(&mut |expr| {
+            if expr.element().is_some() && statement.always_evaluates(expr) {
+                visit(expr);
+            }
+        })
+    };
+    for node in &nest.body {
+        match node {
+            Node::Run(run) => within(&run.statement),
+            Node::Declare(declare) => within(&Statement::Expr(declare.value.clone())),
+            _ => {}
+        }
+    }
 }
 
 impl Pointers<'_> {
@@ -91,15 +100,11 @@ impl Pointers<'_> {
         }
         // Only a row that every iteration touches is sure to have an address.
         let mut certain = BTreeMap::<Family, BTreeSet<i64>>::new();
-        for statement in statements(&nest) {
-            statement.each(&mut |expr| {
-                if let Some((family, row, _)) =
-                    place(expr, self.arrays, nest.var).filter(|_| statement.always_evaluates(expr))
-                {
-                    certain.entry(family).or_default().insert(row);
-                }
-            });
-        }
+        each_certain(&nest, &mut |expr| {
+            if let Some((family, row, _)) = place(expr, self.arrays, nest.var) {
+                certain.entry(family).or_default().insert(row);
+            }
+        });
         let mut nodes = Vec::new();
         let mut anchors = BTreeMap::<Family, (ArrayId, i64)>::new();
         for (family, rows) in certain {

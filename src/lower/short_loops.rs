@@ -17,7 +17,7 @@ use crate::diagnostic::Result;
 use crate::lir::{Node, change_indices, each_loop};
 
 /// GCC unrolls a loop completely up to this many iterations.
-const SHORT_SPAN: i64 = 16;
+pub const SHORT_SPAN: i64 = 16;
 
 pub fn run(lowering: &mut Lowering) -> Result<()> {
     count_from_zero(&mut lowering.program.loops);

@@ -39,6 +39,28 @@ pub enum Op {
     Or,
 }
 
+impl Op {
+    fn value(self, mut operands: impl Iterator<Item = Option<i64>>) -> Option<i64> {
+        let first = operands.next()??;
+        let mut folded =
+            |first, join: fn(i64, i64) -> i64| operands.try_fold(first, |all, next| Some(join(all, next?)));
+        match self {
+            Op::Floor(by) => Some(first.div_euclid(by)),
+            Op::Quotient(by) => Some(first / by),
+            Op::Remainder(by) => Some(first % by),
+            Op::Min => folded(first, i64::min),
+            Op::Max => folded(first, i64::max),
+            Op::Product => folded(first, i64::saturating_mul),
+            Op::And => folded((first != 0).into(), |all, next| all & i64::from(next != 0)),
+            Op::Or => folded((first != 0).into(), |any, next| any | i64::from(next != 0)),
+            Op::NonNegative => Some((first >= 0).into()),
+            Op::Zero => Some((first == 0).into()),
+            Op::Select => operands.nth(usize::from(first == 0))?,
+            Op::Trips(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Atom {
     Var(Var),
@@ -80,17 +102,19 @@ impl QuasiAffine {
         self.terms.is_empty().then_some(self.constant)
     }
 
-    /// The value where each variable is `at` it.
+    /// The value where each variable is `at` it, or 0 if that needs a trip count.
     pub fn value(&self, at: &dyn Fn(Var) -> i64) -> i64 {
-        self.terms.iter().fold(self.constant, |sum, (atom, factor)| {
+        self.known_value(&|var| Some(at(var))).unwrap_or(0)
+    }
+
+    /// The value, if `at` knows each variable and no trip count is needed.
+    pub fn known_value(&self, at: &impl Fn(Var) -> Option<i64>) -> Option<i64> {
+        self.terms.iter().try_fold(self.constant, |sum, (atom, factor)| {
             let value = match atom {
-                Atom::Var(var) => at(*var),
-                Atom::Apply(op, operands) => {
-                    let operands = operands.iter().map(|operand| operand.value(at).into()).collect();
-                    QuasiAffine::apply(*op, operands).constant
-                }
+                Atom::Var(var) => at(*var)?,
+                Atom::Apply(op, operands) => op.value(operands.iter().map(|operand| operand.known_value(at)))?,
             };
-            sum.saturating_add(value.saturating_mul(*factor))
+            Some(sum.saturating_add(value.saturating_mul(*factor)))
         })
     }
 

@@ -99,7 +99,7 @@ pub fn verdict(outcome: &Outcome) -> String {
 
 pub fn summary(run: &Run) -> String {
     let one = |outcome: &Outcome| {
-        let rows: Vec<_> = run.rows.iter().filter(|row| row.subject == outcome.subject).collect();
+        let rows: Vec<_> = run.rows.iter().filter(|row| row.subject.is_at_any_size(&outcome.subject)).collect();
         let place = format!("{} {}", outcome.place, outcome.subject.variant);
         let verdict = format!("{}\n{}", verdict(outcome), outcome.steps).trim_end().replace('\n', "\n  ");
         let tally = tally(&rows);

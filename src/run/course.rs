@@ -230,8 +230,8 @@ impl Course<'_> {
         let variant = facts.collect::<Vec<_>>().join(" and ");
         let earlier_rows =
             || folder.rows.iter().filter(|row| row.subject.region == task.index + 1 && row.subject.variant == variant);
-        // Rows are comparable only at one size, so a resumed run keeps that of its rows.
-        if let Some(row) = earlier_rows().next_back() {
+        // Rows are comparable only at one size, so a resumed run begins at that of its first rows.
+        if let Some(row) = earlier_rows().next() {
             bench.screen_at(&row.subject.screened_at, settings.repeats)?;
         }
 
@@ -252,7 +252,7 @@ impl Course<'_> {
             Limits { deadline, candidates: settings.candidates, repeats: settings.repeats, impatient: job.impatient };
         let expected_rows = job.total.into_iter().chain(settings.candidates.map(|most| most as u64)).min();
         let subject = Subject { region: task.index + 1, screened_at: bench.screened_at(), variant };
-        let ledger = Ledger::new(folder, subject.clone(), *clock, bench.metric());
+        let ledger = Ledger::new(folder, subject, *clock, bench.metric());
 
         let search_start = Instant::now();
         let mut driver = Driver::new(region, &mut bench, ledger, observer, limits, expected_rows)?;
@@ -268,7 +268,7 @@ impl Course<'_> {
             ("compiling them", compiling),
             ("a run that was cut short", running),
         ];
-        let untried = doubts::untried(driver.ledger.rows(), &stop, &uses);
+        let untried = doubts::untried(driver.ledger.rows_at_any_size(), &stop, &uses);
 
         let verdict = driver.finish(&loaded.program, setup, budget.check_allowance())?;
         if let Some(steps) = verdict.winner.as_ref().filter(|_| is_general && waiting > 0 && !interrupted()) {
@@ -282,10 +282,13 @@ impl Course<'_> {
             false => None,
         };
         let noise = driver.warning();
-        let losses = [doubts::dropped(driver.ledger.rows(), setup.tolerance), doubts::lost(driver.ledger.rows())];
+        let losses = [
+            doubts::dropped(driver.ledger.rows_at_any_size(), setup.tolerance),
+            doubts::lost(driver.ledger.rows_at_any_size()),
+        ];
         let stopped = if interrupted() { Stop::Interrupted } else { stop }.name().to_owned();
         self.outcomes.push(Outcome {
-            subject,
+            subject: driver.ledger.subject.clone(),
             place: place.to_string(),
             parameters,
             stopped,

@@ -8,8 +8,8 @@ use super::ledger::Ledger;
 use super::store::{Row, Status};
 use crate::diagnostic::{Error, Kind, Result};
 use crate::evaluate::{
-    Batch, Bench, Build, Candidate, CompileLimit, Drift, Effort, FINALISTS, FinalCheck, Finalists, GENERATION_LIMIT,
-    Limits, Observer, Outcome, Pace, Proposal, Setup, Steps, Timing, Verdict, code_of, line_count,
+    Batch, Bench, Build, Built, Candidate, Code, CompileLimit, Drift, Effort, FINALISTS, FinalCheck, Finalists,
+    GENERATION_LIMIT, Limits, Observer, Outcome, Pace, Proposal, Setup, Steps, Timing, Verdict, code_of, line_count,
 };
 use crate::frontend::Program;
 use crate::math::isl::with_deadline;
@@ -23,6 +23,13 @@ use crate::transform::Region;
 const COMPILE_LIMIT: Duration = Duration::from_secs(30);
 /// Of the time that is left, at most this share is kept back for timing what a batch has built.
 const RESERVED_SHARE: f64 = 0.5;
+
+/// A search stays at reduced sizes for at least this share of its time, in which it finds the shape of a good candidate.
+const SCREENED_SHARE: f64 = 0.25;
+/// It goes on at full size if the time that is left is for so many runs of the original and of the leader there. The original
+/// has to run once in any case, and both may take several times longer than the reduced sizes foretell.
+const FULL_ORIGINALS: f64 = 8.0;
+const FULL_LEADERS: f64 = 100.0;
 
 /// The time that the driver has spent on candidates.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,10 +52,14 @@ pub struct Driver<'a, 'b> {
     expected_rows: Option<u64>,
     allotted: Duration,
     finalists: Finalists,
+    /// Those of the reduced sizes once these are left, with what turns their scores into seconds at full size.
+    screened: Option<(Finalists, f64)>,
     pace: Pace,
     compile_limit: CompileLimit,
     pub spent: Spent,
     drift: Drift,
+    /// Whether abridged code has crashed, so that it cannot be trusted in this region.
+    has_met_trap: bool,
     /// The labels that this search has asked about.
     asked: HashSet<String>,
 }
@@ -75,6 +86,8 @@ impl<'a, 'b> Driver<'a, 'b> {
             expected_rows,
             allotted: limits.time_left(),
             finalists: Finalists::new(),
+            screened: None,
+            has_met_trap: false,
             pace: Pace::new(),
             compile_limit: CompileLimit::new(limits.time_left()),
             spent: Spent::default(),
@@ -115,7 +128,41 @@ impl<'a, 'b> Driver<'a, 'b> {
     pub fn finish(&mut self, program: &Program, setup: &Setup, allowed: f64) -> Result<Verdict> {
         let Driver { bench, region, observer, .. } = self;
         let check = FinalCheck { bench, region, program, setup, observer: *observer, clock: self.ledger.clock };
-        check.run(&self.finalists, self.pace.factor, self.limits.repeats, allowed)
+        let (finalists, pace) = match &self.screened {
+            Some((finalists, pace)) if self.finalists.best.leader().is_none() => (finalists, *pace),
+            _ => (&self.finalists, self.pace.factor),
+        };
+        check.run(finalists, pace, self.limits.repeats, allowed)
+    }
+
+    /// Whether a search on less memory than the program's should now go on with all of it.
+    /// A resumed one that has been there does so once it has come to all its rows again.
+    pub(super) fn is_due_for_full_size(&self) -> bool {
+        if self.ledger.has_gone_to_full_size() {
+            return self.judged() >= self.ledger.count;
+        }
+        let may_leave = self.limits.candidates.is_none() && self.bench.is_screened_on_less_memory();
+        self.pace.leader_seconds().filter(|_| may_leave).is_some_and(|leader| {
+            let original = self.bench.full_seconds();
+            let times = [self.limits.time_left(), self.allotted].map(|time| time.as_secs_f64());
+            affords(times, original, original * leader / self.bench.baseline.seconds())
+        })
+    }
+
+    /// Times the original at full size, and begins new rankings there.
+    pub(super) fn go_to_full_size(&mut self) -> Result<(), Stop> {
+        let screened_seconds = self.bench.baseline.seconds();
+        self.bench.end_screening(self.limits.repeats)?;
+        if interrupted() {
+            return Err(Stop::Interrupted);
+        }
+        let pace =
+            std::mem::replace(&mut self.pace, Pace::new()).factor * self.bench.baseline.seconds() / screened_seconds;
+        self.screened = Some((std::mem::replace(&mut self.finalists, Finalists::new()), pace));
+        self.asked.clear();
+        self.ledger.go_to_full_size();
+        self.drift = Drift::new(self.ledger.baselines().map(|baseline| baseline.samples.clone()).collect(), self.bench);
+        Ok(self.ledger.add_baseline(self.bench.baseline.samples.clone())?)
     }
 
     fn check_time(&self) -> Result<(), Stop> {
@@ -151,6 +198,7 @@ impl<'a, 'b> Driver<'a, 'b> {
         for &proposal in proposals.iter().filter(|proposal| labels.insert(&proposal.label)) {
             match self.ledger.row(&proposal.label) {
                 Some(_) => self.enter(proposal),
+                None if self.ledger.has_gone_to_full_size() => {}
                 None => unmeasured.push(proposal),
             }
         }
@@ -195,6 +243,7 @@ impl<'a, 'b> Driver<'a, 'b> {
             region: &self.region,
             limits,
             compile_limit: if self.limits.impatient { self.compile_limit.get() } else { COMPILE_LIMIT },
+            abridges: self.limits.impatient && !self.has_met_trap,
             is_known: &is_known,
         };
         let batch = build.batch(&wanted)?;
@@ -219,13 +268,14 @@ impl<'a, 'b> Driver<'a, 'b> {
                 (Some(twin), ..) => {
                     (Row { status: Status::Same, same_as: twin.same_as.or(Some(twin.id)), ..twin.clone() }, None)
                 }
-                (_, Some((built, compile_time)), _) => {
-                    let (row, score) = match built {
-                        Ok(candidate) => self.time(&candidate)?,
-                        Err(complaint) => (self.row(Outcome::CompileError(complaint)), None),
-                    };
+                (_, Some((built, compile_time)), Some(Ok((code, _)))) => {
+                    let (row, score) = self.time_code(code, built)?;
                     self.compile_limit.add(compile_time, score.is_some_and(|score| self.pace.is_best(score)));
                     (row, score)
+                }
+                // Its abridgement was that of an earlier candidate of the batch, which met a trap.
+                (_, None, Some(Ok((code, _)))) if self.has_met_trap && code.abridged.is_some() && !is_late => {
+                    self.time_whole(code)?
                 }
                 (_, _, Some(Err(error))) if error.kind != Kind::Refused || proposal.order.is_some() => {
                     let row = self.row(Outcome::CompileError(error.message.clone()));
@@ -237,10 +287,11 @@ impl<'a, 'b> Driver<'a, 'b> {
                 }
             };
             if let (Some(score), Ok(steps), Some(Ok((code, _)))) = (score, &proposal.steps, code) {
-                self.finalists.add_length(steps, score, line_count(code));
+                self.finalists.add_length(steps, score, line_count(&code.whole));
             }
             let row = Row { schedule: proposal.label.clone(), coefficients: proposal.coefficients.clone(), ..row };
-            self.ledger.add(row, digest, score)?;
+            let is_void = self.has_met_trap && matches!(code, Some(Ok((Code { abridged: Some(_), .. }, _))));
+            self.ledger.add(row, digest.filter(|_| !is_void), score)?;
             self.enter(proposal);
             self.report();
         }
@@ -249,8 +300,27 @@ impl<'a, 'b> Driver<'a, 'b> {
         if is_late { Err(Stop::Budget) } else { Ok(()) }
     }
 
+    /// [`Driver::time`] for what was `built` of the code. If that has met the trap of an abridgement, the whole is built.
+    fn time_code(&mut self, code: &Code, built: Built<Candidate>) -> Result<(Row, Option<f64>), Stop> {
+        let timed = self.time(built)?;
+        if timed.0.status != Status::Crashed || code.abridged.is_none() {
+            return Ok(timed);
+        }
+        self.has_met_trap = true;
+        self.time_whole(code)
+    }
+
+    fn time_whole(&mut self, code: &Code) -> Result<(Row, Option<f64>), Stop> {
+        let built = self.bench.compile(&[&code.whole], self.compile_limit.get())?.pop();
+        self.time(built.ok_or_else(|| Error::internal("the compiler was given no candidate"))?)
+    }
+
     /// The candidate's row, and its score if that is corrected for drift.
-    fn time(&mut self, candidate: &Candidate) -> Result<(Row, Option<f64>), Stop> {
+    fn time(&mut self, built: Built<Candidate>) -> Result<(Row, Option<f64>), Stop> {
+        let candidate = match &built {
+            Ok(candidate) => candidate,
+            Err(complaint) => return Ok((self.row(Outcome::CompileError(complaint.clone())), None)),
+        };
         if let Some(samples) = self.drift.watch(self.bench, self.observer, self.ledger.clock, &self.limits)? {
             self.ledger.add_baseline(samples)?;
         }
@@ -303,6 +373,11 @@ impl<'a, 'b> Driver<'a, 'b> {
     }
 }
 
+/// Whether to leave the reduced sizes, if the `original` and the `leader` would take these seconds at full size.
+fn affords([left, allotted]: [f64; 2], original: f64, leader: f64) -> bool {
+    left < (1.0 - SCREENED_SHARE) * allotted && FULL_ORIGINALS * original < left && FULL_LEADERS * leader < left
+}
+
 /// The status of a candidate that never came to the compiler.
 fn status_without_code(error: &Error) -> Status {
     if error.kind == Kind::Failed { Status::InternalError } else { Status::NoCode }
@@ -311,6 +386,63 @@ fn status_without_code(error: &Error) -> Status {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::evaluate::{Machine, Tolerance};
+    use crate::run::{Job, Loaded, Settings, Task, carry_out};
+
+    #[test]
+    fn the_full_size_waits_for_a_quick_leader_and_needs_time() {
+        assert!(affords([40.0, 60.0], 3.0, 0.2));
+        assert!(
+            !affords([50.0, 60.0], 3.0, 0.2) && !affords([40.0, 60.0], 6.0, 0.2) && !affords([40.0, 60.0], 3.0, 0.5)
+        );
+        assert!(!affords([Duration::MAX.as_secs_f64(); 2], 3.0, 0.2));
+    }
+
+    #[test]
+    fn a_candidate_gets_a_row_at_each_size() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("k.c");
+        // A chain of 160 million quotients takes any processor longer than an original that is never screened may.
+        let source = "void f(int n, int m, double *x, double *y) {\n#pragma scop\n\
+            for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) x[i] = y[j] / (x[i] + 1);\n#pragma endscop\n}\n";
+        std::fs::write(&file, source).unwrap();
+        let loaded = Loaded::read(&file, Default::default(), &mut Vec::new()).unwrap();
+        let search = |driver: &mut Driver, _, _: &Machine| {
+            driver.limits.deadline = None;
+            let label = "unroll(0, 1, 8)";
+            let proposal = Proposal::of_steps(recipe::parse(&driver.region, label)?, Vec::new());
+            driver.evaluate(&[&proposal])?;
+            driver.go_to_full_size()?;
+            driver.evaluate(&[&proposal]).map(drop)
+        };
+        let settings = Settings {
+            values: [("n", "1600"), ("m", "100000")].map(|(name, value)| (name.into(), value.into())).into(),
+            budget: Some(Duration::from_secs(3)),
+            out: Some(folder.path().join("run")),
+            ..Settings::default()
+        };
+        let job = Job {
+            name: "tune",
+            start: Instant::now(),
+            tasks: vec![Task { index: 0, sizes: Vec::new() }],
+            threads: 1,
+            tolerance: Tolerance::Fused,
+            impatient: true,
+            total: None,
+            coefficients: Vec::new(),
+            options: serde_json::json!({}),
+            search: &search,
+            recall: &|_, _, _| None,
+            restate: &|_| None,
+        };
+        drop(carry_out(&loaded, &settings, &job, &mut Vec::new()).unwrap());
+        // The second run is answered from the table at both sizes.
+        let run = carry_out(&loaded, &settings, &Job { start: Instant::now(), ..job }, &mut Vec::new()).unwrap().folder;
+        let sizes: Vec<_> =
+            run.rows.iter().map(|row| (row.subject.screened_at.is_empty(), row.status.has_run())).collect();
+        assert_eq!(sizes, [(false, true), (true, true)]);
+        assert_eq!(run.summary.regions[0].subject, run.rows[1].subject);
+    }
 
     #[test]
     fn a_candidate_without_code_is_no_compile_error() {

@@ -7,8 +7,11 @@ use super::job::Settings;
 use crate::diagnostic::Result;
 use crate::evaluate::Proposal;
 use crate::os::interrupted;
-use crate::search::{Judge, Score, Stop, Strategy};
+use crate::search::{Climb, ClimbFrom, Judge, Ranking, Score, Stop, Strategy};
 use crate::space::{Orders, Point, Prepared, Searchable, Space};
+
+/// The best candidates of the reduced sizes, with which the search begins anew at full size.
+const PROMOTED: usize = 6;
 
 /// The proposal for a point, if it has one.
 type Propose<'a, P> = &'a (dyn Fn(&P) -> Result<Option<Proposal>> + Sync);
@@ -32,6 +35,43 @@ impl<P: Sync> Judge<P> for Measured<'_, '_, '_, P> {
     }
 }
 
+/// A judge that remembers the best points, and ends the search once that should go to the full size.
+struct Screened<'a, 'b, 'c, P> {
+    measured: Measured<'a, 'b, 'c, P>,
+    best: Ranking<P>,
+}
+
+impl<P: Clone + Sync> Judge<P> for Screened<'_, '_, '_, P> {
+    fn judge(&mut self, points: &[P]) -> Result<Vec<Score>, Stop> {
+        let scores = self.measured.judge(points)?;
+        self.best.add(points.iter().cloned(), scores.clone());
+        if self.measured.driver.is_due_for_full_size() { Err(Stop::Finished) } else { Ok(scores) }
+    }
+
+    fn judged(&self) -> usize {
+        self.measured.judged()
+    }
+}
+
+/// The search of `tune`. Smaller sizes fit other caches than the real ones, so it leaves them as soon as it can afford to.
+pub fn climb<S: Searchable>(
+    driver: &mut Driver,
+    settings: &Settings,
+    space: &S,
+    propose: Propose<S::Point>,
+) -> Result<(), Stop> {
+    let mut screened = Screened { measured: Measured { driver, propose }, best: Ranking::new(PROMOTED) };
+    let ended = Climb.search(space, &mut screened, settings.seed, settings.shard);
+    match ended {
+        Err(Stop::Finished) => {}
+        Ok(()) if screened.measured.driver.ledger.has_gone_to_full_size() => {}
+        _ => return ended,
+    }
+    let promoted = screened.best.entries.into_iter().map(|(_, point)| point).collect();
+    driver.go_to_full_size()?;
+    search(driver, settings, &ClimbFrom(promoted), space, propose)
+}
+
 /// Times the points that a strategy chooses.
 pub fn search<S: Searchable>(
     driver: &mut Driver,
@@ -43,7 +83,7 @@ pub fn search<S: Searchable>(
     strategy.search(space, &mut Measured { driver, propose }, settings.seed, settings.shard)
 }
 
-/// The same in an affine space, where points with one execution order are timed once.
+/// [`search`] in an affine space, where points with one execution order are timed once.
 pub fn search_affine(
     driver: &mut Driver,
     settings: &Settings,

@@ -27,31 +27,34 @@ pub struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub fn new(folder: &'a mut RunFolder, subject: Subject, clock: Clock, metric: Option<usize>) -> Ledger<'a> {
-        let mut keys = HashMap::new();
-        let mut scores = HashMap::new();
-        for entry in &folder.earlier {
-            if let Entry::Candidate { id, code, score } = entry
-                && let Some(at) = id.checked_sub(1).filter(|&at| folder.rows[at].subject == subject)
-            {
-                let mut digest = Order::default();
-                keys.extend(hex::decode_to_slice(code, &mut digest).ok().map(|()| (digest, at)));
-                scores.extend(score.map(|score| (*id, score)));
-            }
-        }
         let mut ledger = Ledger {
             folder,
             subject,
             clock,
             metric,
             labels: HashMap::new(),
-            keys,
-            scores,
+            keys: HashMap::new(),
+            scores: HashMap::new(),
             count: 0,
             least_seconds: None,
             best_speedup: None,
         };
-        (0..ledger.folder.rows.len()).for_each(|at| ledger.index(at));
+        ledger.take_up();
         ledger
+    }
+
+    /// Finds the subject's rows from before the run was resumed.
+    fn take_up(&mut self) {
+        for entry in &self.folder.earlier {
+            if let Entry::Candidate { id, code, score } = entry
+                && let Some(at) = id.checked_sub(1).filter(|&at| self.folder.rows[at].subject == self.subject)
+            {
+                let mut digest = Order::default();
+                self.keys.extend(hex::decode_to_slice(code, &mut digest).ok().map(|()| (digest, at)));
+                self.scores.extend(score.map(|score| (*id, score)));
+            }
+        }
+        (0..self.folder.rows.len()).for_each(|at| self.index(at));
     }
 
     fn index(&mut self, at: usize) {
@@ -64,8 +67,27 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    /// Leaves the rows of the reduced sizes behind. They still count.
+    pub fn go_to_full_size(&mut self) {
+        self.subject.screened_at.clear();
+        self.labels.clear();
+        self.keys.clear();
+        self.least_seconds = None;
+        self.best_speedup = None;
+        self.take_up();
+    }
+
+    /// Whether the subject is at reduced sizes, which the run had left before it was resumed.
+    pub fn has_gone_to_full_size(&self) -> bool {
+        !self.subject.screened_at.is_empty() && self.rows_at_any_size().any(|row| row.subject.screened_at.is_empty())
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = &Row> {
         self.folder.rows.iter().filter(|row| row.subject == self.subject)
+    }
+
+    pub fn rows_at_any_size(&self) -> impl Iterator<Item = &Row> {
+        self.folder.rows.iter().filter(|row| row.subject.is_at_any_size(&self.subject))
     }
 
     /// `None` for a label that is new, and `Some(None)` for one that was refused.

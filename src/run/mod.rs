@@ -23,7 +23,7 @@ pub use course::{carry_out, has_begun};
 pub use driver::Driver;
 pub use home::ensure_writable;
 pub use job::{Job, Search, Settings, Task, affine_settings, usual_threads};
-pub use judge::{search, search_affine};
+pub use judge::{climb, search, search_affine};
 pub use listing::vectors;
 pub use loaded::{Loaded, large_stacks};
 pub use replay::{Replay, replay};

@@ -8,7 +8,7 @@ mod ranking;
 mod shard;
 mod strategy;
 
-pub use climb::Climb;
+pub use climb::{Climb, ClimbFrom};
 pub use decoupling::Traversal;
 pub use descent::Descent;
 pub use ranking::Ranking;

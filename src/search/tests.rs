@@ -165,6 +165,64 @@ fn a_general_strategy_works_on_every_space_and_repeats_from_its_seed() {
     check(&Tuning::new(&region_of("bench_kernels/matmult.c"), hardware).unwrap());
 }
 
+/// Points are a family and a place in it. The only change is one step on.
+struct Paths;
+
+impl Searchable for Paths {
+    type Point = (usize, i32);
+
+    fn seeds(&self) -> Vec<Self::Point> {
+        vec![(0, 0), (1, 0), (2, 0)]
+    }
+
+    fn draw(&self, _: &mut impl rand::Rng) -> Option<Self::Point> {
+        None
+    }
+
+    fn neighbours(&self, &(family, place): &Self::Point) -> Vec<Self::Point> {
+        vec![(family, place + 1)]
+    }
+
+    fn mutate(&self, point: &Self::Point, _: &mut impl rand::Rng) -> Self::Point {
+        *point
+    }
+
+    fn cross(&self, first: &Self::Point, _: &Self::Point, _: &mut impl rand::Rng) -> Self::Point {
+        *first
+    }
+
+    fn family(&self, point: &Self::Point) -> usize {
+        point.0
+    }
+}
+
+/// The first family leads at first and gains nothing. The second is close behind and the third far, and both gain.
+struct Slopes(Vec<(usize, i32)>);
+
+impl Judge<(usize, i32)> for Slopes {
+    fn judge(&mut self, points: &[(usize, i32)]) -> Result<Vec<Score>, Stop> {
+        self.0.extend(points);
+        let score = |&(family, place): &(usize, i32)| {
+            [1.0 + f64::from(place), 1.1, 2.0][family] - 0.07 * f64::from(place.min(3))
+        };
+        Ok(points.iter().map(|point| Some(score(point))).collect())
+    }
+
+    fn judged(&self) -> usize {
+        self.0.len()
+    }
+}
+
+#[test]
+fn the_climb_also_changes_a_close_rival_from_another_family() {
+    let mut slopes = Slopes(Vec::new());
+    Climb.search(&Paths, &mut slopes, 1, Shard::WHOLE).unwrap();
+    assert!(slopes.0.contains(&(1, 3)) && !slopes.0.contains(&(2, 1)), "{:?}", slopes.0);
+    let mut slopes = Slopes(Vec::new());
+    ClimbFrom(vec![(2, 7), (0, 0)]).search(&Paths, &mut slopes, 1, Shard::WHOLE).unwrap();
+    assert_eq!(slopes.0[..4], [(2, 7), (0, 0), (1, 0), (2, 0)]);
+}
+
 #[test]
 fn the_descent_moves_one_parameter_at_a_time_from_the_defaults() {
     let settings = proposed(&Descent, &grid(), 1, 3);

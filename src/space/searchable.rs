@@ -26,6 +26,11 @@ pub trait Searchable: Sync {
     /// A point that takes each of its parts from one of the two.
     fn cross(&self, first: &Self::Point, second: &Self::Point, random: &mut impl Rng) -> Self::Point;
 
+    /// Points of different families are not reached from one another by any number of changes.
+    fn family(&self, _point: &Self::Point) -> usize {
+        0
+    }
+
     /// A key for the change from a point to its neighbour. A space that can recognise the same change to another
     /// point gives that the same key.
     fn change(&self, point: &Self::Point, neighbour: &Self::Point) -> u64 {
@@ -101,6 +106,10 @@ impl Searchable for Tuning {
 
     fn cross(&self, first: &Genome, second: &Genome, random: &mut impl Rng) -> Genome {
         Tuning::cross(self, first, second, random)
+    }
+
+    fn family(&self, genome: &Genome) -> usize {
+        genome.skeleton
     }
 
     fn change(&self, genome: &Genome, neighbour: &Genome) -> u64 {

@@ -78,7 +78,7 @@ int main(void) {
 "#;
 
 /// The regions. `$V` is a value, `$C` a test and `$S` a statement, all for row `i` and column `j`. `$K` is the window's size.
-const SHAPES: [&str; 16] = [
+const SHAPES: [&str; 20] = [
     "ROWS COLUMNS { $S $S }",
     "ROWS COLUMNS { if ($C) continue; $S if (j > 0) out[i * m + j] = $V; }",
     // A window with a stride and a padding.
@@ -122,6 +122,19 @@ const SHAPES: [&str; 16] = [
      out[i * m + j] = spread[i * m + j + 1] < spread[(i - 1) * m + j] ? spread[(i + 1) * m + j] : spread[i * m + j - 1]; }",
     // A branch around a loop, with a temporary of its own.
     "ROWS COLUMNS if ($C) { R kept = $V; for (int c = 0; c < 3; c++) spread[(i * m + j) * 3 + c] = c == 1 ? kept : $V; }",
+    // Columns that each pass updates from an earlier one.
+    "for (int k = 0; k < m; k++) for (int j = k + 1; j < m; j++) { ROWS spread[j] = i == 0 || out[i * m + j] > spread[j] \
+     ? out[i * m + j] : spread[j]; ROWS out[i * m + j] = a[i * m + k] > 0 ? spread[j] : out[i * m + j]; }",
+    // A row of sums that goes through a workspace, inside two more loops.
+    "ROWS for (int c = 0; c < 3; c++) { COLUMNS { SUM sum = 0; for (int k = 0; k < n && k < m; k++) \
+     sum += TERM(wide[(i * 3 + c) * m + k], b[k * m + j]); first[j] = RESULT(sum); } \
+     COLUMNS spread[(i * 3 + c) * m + j] = first[j]; }",
+    // A batch of small problems, each solved in place.
+    "ROWS { COLUMNS out[i * m + j] = $V; COLUMNS for (int k = 0; k < j && k < 5; k++) \
+     if ($C) out[i * m + j] = out[i * m + k] > 0 ? out[i * m + k] : out[i * m + j]; }",
+    // A table of intervals.
+    "for (int i = n - 1; i >= 0; i--) for (int j = i + 1; j < m && j < n; j++) for (int k = i + 1; k < j; k++) \
+     out[i * m + j] = out[i * m + j] >= out[k * m + j] ? out[i * m + j] : out[k * m + j];",
     // Sweeps in two colours.
     "for (int t = 0; t < size; t++) for (int colour = 0; colour < 2; colour++) for (int i = 1; i < n - 1; i++) \
      for (int j = 1 + (i + colour) % 2; j < m - 1; j += 2) \
@@ -235,6 +248,11 @@ impl Writer {
                 ("rintf(X)", 0),
                 ("fminf(X + 0.125f, Y + 0.1f)", 0),
                 ("fmax(X + 0.1, Y)", 0),
+                ("(X < Y ? X : Y)", 0),
+                ("(X < Y ? Y : X)", 0),
+                ("(X >= Y ? X : Y)", 0),
+                ("(X > 0 ? X : 0)", 0),
+                ("((float)X * 0.1)", 0),
                 ("expf(X / 64)", 0),
                 ("(X > Y)", 1),
             ],
@@ -249,6 +267,12 @@ impl Writer {
                 ("(X ^ ~Y)", widest + 1),
                 ("abs((int)(X - Y))", widest + 1),
                 ("(X < 0 ? 0 : X > 255 ? 255 : X)", 8),
+                ("(X > 127 ? 127 : X <= -128 ? -128 : X)", 8),
+                ("(X < 9 ? 9 : X > 3 ? 3 : X)", 4),
+                ("(X > Y ? X : Y)", widest),
+                ("(X <= Y ? X : Y)", widest),
+                ("(int)((unsigned)X < Y + 0u ? X : Y)", widest),
+                ("(short)((unsigned)X > (unsigned)Y ? (unsigned)X : (unsigned)Y)", 16),
                 ("(unsigned char)(X + Y)", 8),
                 ("(short)((unsigned)X * (unsigned)Y >> 5)", 16),
                 ("(T ? X : Y)", widest),
@@ -289,6 +313,10 @@ impl Writer {
             (2, _) => {
                 let (first, test, second) = (self.result(), self.test(0), self.result());
                 format!("{{ R own = {first}; if (own > 2 || {test}) own = {second}; {target} = own; }}")
+            }
+            (3, _) => {
+                let (first, second, order) = (self.result(), self.result(), self.pick(&["<", ">", ">="]));
+                format!("{{ R own = {first}; if ({second} {order} own) own = {second}; {target} = own; }}")
             }
             _ => format!("{target} = {};", self.result()),
         }

@@ -268,7 +268,14 @@ impl Writer<'_> {
                 let operands = (0..expr.operands.len()).map(operand).chain([String::new()]);
                 unary(pieces.iter().zip(operands).map(|(piece, operand)| format!("{piece}{operand}")).collect())
             }
-            Kind::Broadcast | Kind::Shuffle(_) | Kind::SquareRoot | Kind::Round(_) | Kind::Any | Kind::Dot(_) => {
+            Kind::Broadcast
+            | Kind::Shuffle(_)
+            | Kind::SquareRoot
+            | Kind::Round(_)
+            | Kind::Any
+            | Kind::Dot(_)
+            | Kind::Extreme(_)
+            | Kind::Rounded => {
                 unreachable!("each of these is an intrinsic")
             }
             Kind::LaneNumbers => {

@@ -5,7 +5,7 @@
 //! gcc and clang share, and inline assembly where they share none.
 
 use crate::lir::{Expr, Kind, Type};
-use crate::model::{Rounding, Scalar};
+use crate::model::{Binary, Rounding, Scalar};
 
 const AVX: &str = "defined __AVX__";
 const AVX2: &str = "defined __AVX2__";
@@ -24,6 +24,10 @@ enum Operation {
     Shuffle,
     SquareRoot,
     Round(Rounding),
+    Least,
+    Greatest,
+    /// Of one number, to `float`.
+    Rounded,
     /// Of so many products.
     Dot(usize),
     /// From lanes of this type.
@@ -70,6 +74,9 @@ impl Intrinsic {
             (Kind::Any, [mask]) => return Some(Intrinsic { operation: Operation::Any, ty: mask.ty }),
             (Kind::Shuffle(_), _) => Operation::Shuffle,
             (Kind::Dot(count), _) => Operation::Dot(*count),
+            (Kind::Extreme(Binary::Less), _) => Operation::Least,
+            (Kind::Extreme(_), _) => Operation::Greatest,
+            (Kind::Rounded, _) => Operation::Rounded,
             (Kind::SquareRoot, _) => Operation::SquareRoot,
             (Kind::Round(rounding), _) => Operation::Round(*rounding),
             (Kind::Convert, [value]) if value.ty.scalar.is_integer() && expr.ty.scalar.is_integer() => {
@@ -88,6 +95,9 @@ impl Intrinsic {
             Operation::Any => "any".into(),
             Operation::Shuffle => "shuffle".into(),
             Operation::Dot(count) => format!("dot{count}"),
+            Operation::Least => "min".into(),
+            Operation::Greatest => "max".into(),
+            Operation::Rounded => return format!("{prefix}rounded"),
             Operation::SquareRoot => "sqrt".into(),
             Operation::Round(rounding) => rounding_names(rounding).0.into(),
             Operation::Resize(from) => format!("from_{}", from.spelling().replace(' ', "_")),
@@ -111,6 +121,9 @@ impl Intrinsic {
                 ("x, y, ...", vec![clang], lanes)
             }
             Operation::Dot(count) => ("sum, x, y", self.dot(count), self.portable_dot(count)),
+            Operation::Least => ("x, y", self.extreme("min"), self.portable_extreme("<")),
+            Operation::Greatest => ("x, y", self.extreme("max"), self.portable_extreme(">")),
+            Operation::Rounded => ("model, x", rounded(), if_float("volatile float @result = (float)(x);")),
             Operation::SquareRoot => ("x", self.square_root(), self.portable_call("sqrt")),
             Operation::Round(rounding) => ("x", self.round(rounding), self.portable_call(rounding_names(rounding).0)),
             Operation::Resize(from) => ("x", self.resize(from), self.portable_resize(from)),
@@ -263,6 +276,33 @@ impl Intrinsic {
         block(&declarations, &format!("($V)((@bits)(sum){products})"))
     }
 
+    /// gcc does not find these instructions in a blend, and clang needs no help. On reals they give the second operand
+    /// unless the first is ahead, as C's choice does.
+    fn extreme(self, name: &str) -> Vec<Version> {
+        let scalar = self.ty.scalar;
+        let name = match scalar.is_integer() {
+            true => format!("vp{name}{}{}", if scalar.is_unsigned() { "u" } else { "s" }, letter(scalar.bytes())),
+            false => format!("v{name}{}", self.real_suffixes().0),
+        };
+        let (test, class) = match self.bytes() {
+            // A plain `char` may have either sign.
+            _ if scalar == Scalar::Char => return Vec::new(),
+            16 | 32 if !scalar.is_integer() || scalar.bytes() < 8 => (AVX2, "x"),
+            16 | 32 | 64 => (AVX512, "v"),
+            _ => return Vec::new(),
+        };
+        let assembly = format!(
+            "$V @result; __asm__(\"{name} {{%2, %1, %0|%0, %1, %2}}\" : \"={class}\"(@result) : \"{class}\"(x), \"{class}\"(y));"
+        );
+        vec![(format!("{test} && !{CLANG}"), block(&assembly, "@result"))]
+    }
+
+    fn portable_extreme(self, order: &str) -> String {
+        let declarations =
+            format!("{} const $V @x = x, @y = y; const @integers @mask = (@integers)(@x {order} @y);", self.integers());
+        block(&declarations, "($V)((@mask & (@integers)@x) | (~@mask & (@integers)@y))")
+    }
+
     /// The ends of the names of x86's and of ARM's instructions on these reals.
     fn real_suffixes(self) -> (&'static str, &'static str) {
         if self.ty.scalar == Scalar::Float { ("ps", "4s") } else { ("pd", "2d") }
@@ -334,6 +374,22 @@ impl Intrinsic {
         };
         format!("__builtin_convertvector({}, $V)", widths.into_iter().fold("x".into(), step))
     }
+}
+
+/// The `@result` of the statements if `model` is a `float`, and otherwise `x`.
+fn if_float(statements: &str) -> String {
+    let is_float = "__builtin_types_compatible_p(__typeof__(model), float)";
+    format!("__builtin_choose_expr({is_float}, {}, x)", block(statements, "@result"))
+}
+
+/// An empty instruction hides the number from gcc 12, which would drop the rounding. Clang needs none.
+fn rounded() -> Vec<Version> {
+    let hidden = |class: &str| if_float(&format!("float @result = (float)(x); __asm__(\"\" : \"+{class}\"(@result));"));
+    vec![
+        (CLANG.into(), if_float("float @result = (float)(x);")),
+        (SSE2.into(), hidden("x")),
+        (NEON.into(), hidden("w")),
+    ]
 }
 
 /// The function of libm, x86's number for the mode, and ARM's instruction.

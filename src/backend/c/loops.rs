@@ -54,6 +54,7 @@ fn print_node(printer: &mut Printer, node: &Node) {
         Node::DeclareArray(array) => storage::declare(printer, *array),
         Node::ThreadSlice(array) => storage::use_thread_slice(printer, *array),
         Node::Assume(condition) => printer.line(format!("if (!({})) __builtin_unreachable();", names.show(condition))),
+        Node::Trap => printer.line("__builtin_trap();"),
         Node::Prefetch(element) => printer.line(format!("__builtin_prefetch(&{});", printer.expr(element))),
         Node::Pointer { number, element } => {
             let name = pointer_name(prefix, *number);

@@ -36,5 +36,5 @@ mod trips;
 
 pub use diagnosis::Diagnosis;
 pub use expression::show_statement;
-pub use region::{Generated, generate};
+pub use region::{Generated, generate, generate_abridged};
 pub use splice::splice;

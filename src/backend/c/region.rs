@@ -1,12 +1,14 @@
 //! The text that replaces a region.
 
+use std::collections::BTreeMap;
+
 use super::conditionals::Conditionals;
 use super::macros::{Enclosure, enclosure, indented};
 use super::printer::Printer;
 use super::{guard, loops, storage, team};
 use crate::diagnostic::Result;
 use crate::lir::{Program, statement_count};
-use crate::lower::lower;
+use crate::lower::{lower, trap_idle_loops};
 use crate::transform::Legal;
 
 /// What stands before loops that invite false warnings.
@@ -73,6 +75,13 @@ impl Generated {
 
 pub fn generate(legal: &Legal) -> Result<Generated> {
     Ok(print(&lower(legal)?))
+}
+
+/// The code, and a shorter one that is good only for the values `seen` of the region's integers, if some loops seem idle there.
+pub fn generate_abridged(legal: &Legal, seen: &BTreeMap<String, i64>) -> Result<(Generated, Option<Generated>)> {
+    let mut program = lower(legal)?;
+    let whole = print(&program);
+    Ok((whole, trap_idle_loops(&mut program, seen).then(|| print(&program))))
 }
 
 fn print(program: &Program) -> Generated {

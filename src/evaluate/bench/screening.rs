@@ -1,5 +1,6 @@
 //! Moves a bench between the full size and the smaller one at which a search screens its candidates.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Bench, Outcome, Tried};
@@ -29,6 +30,11 @@ impl Bench<'_> {
     /// The reduced sizes, as in `steps=31`. It is empty at full size.
     pub fn screened_at(&self) -> String {
         self.sizes.show(self.scop)
+    }
+
+    /// [`Bench::integers`], with the reduced sizes in place of the program's.
+    pub fn present_integers(&self) -> BTreeMap<String, i64> {
+        self.integers.clone().into_iter().chain(self.sizes.named(self.scop)).collect()
     }
 
     /// The seconds that the original would take at full size, at its present speed.

@@ -7,7 +7,7 @@ use crate::lower::lanes::{is_consecutive, stride};
 use crate::model::{Home, Step};
 
 /// Up to this stride, loading whole vectors and picking from them beats loading each lane.
-const SHUFFLED_STRIDE: i64 = 4;
+pub const SHUFFLED_STRIDE: i64 = 4;
 
 /// The element that lies so many further along its last dimension.
 fn moved(expr: &Expr, offset: i64) -> Expr {

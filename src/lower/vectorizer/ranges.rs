@@ -86,6 +86,12 @@ impl<'a> Ranges<'a> {
         if expr.ty.scalar.is_integer() { self.of(expr).converted(scalar) } else { Range::of(scalar) }
     }
 
+    /// The value of an integer that has only one, and reads no memory for it.
+    pub(super) fn only_value(&self, expr: &Expr) -> Option<i128> {
+        let is_plain = expr.ty.scalar.is_integer() && !expr.contains(|part| part.element().is_some());
+        is_plain.then(|| self.of(expr)).filter(|range| range.0 == range.1).map(|range| range.0)
+    }
+
     /// Whether `expr` is an integer that this type always holds.
     pub fn fits(&self, expr: &Expr, scalar: Scalar) -> bool {
         expr.ty.scalar.is_integer() && self.of(expr).fits(scalar)

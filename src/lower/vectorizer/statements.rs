@@ -28,7 +28,7 @@ impl Vectorizer<'_> {
                 self.certain.push(expr.clone());
             }
         });
-        self.statement(statement)?;
+        self.statements(std::slice::from_ref(statement))?;
         Ok(match self.body.pop() {
             Some(only) if self.locals.is_empty() && self.body.is_empty() => only,
             last => Statement::Block(self.locals, self.body.into_iter().chain(last).collect()),
@@ -36,7 +36,13 @@ impl Vectorizer<'_> {
     }
 
     fn statements(&mut self, list: &[Statement]) -> Result<()> {
-        list.iter().try_for_each(|statement| self.statement(statement))
+        for (at, statement) in list.iter().enumerate() {
+            match self.as_record(statement, list[..at].last()) {
+                Some(store) => self.assign(&store),
+                None => self.statement(statement)?,
+            }
+        }
+        Ok(())
     }
 
     /// The lowered statements, apart from those so far.
@@ -57,20 +63,42 @@ impl Vectorizer<'_> {
                 let branch = Statement::If(test.clone(), self.apart(then)?, self.apart(otherwise)?);
                 self.body.push(branch);
             }
-            Statement::If(test, then, otherwise) => match as_choice(test, then, otherwise) {
-                Some(store) => self.assign(&store),
-                None => {
-                    // The first side may change what the test has read.
-                    let mask = self.mask(test);
-                    let mask = self.keep(mask);
-                    self.under(test, &mask, true, |vectorizer| vectorizer.statements(then))?;
-                    self.under(test, &mask, false, |vectorizer| vectorizer.statements(otherwise))?;
+            Statement::If(test, then, otherwise) => {
+                match as_choice(test, then, otherwise) {
+                    Some(store) => self.assign(&store),
+                    None => {
+                        // The first side may change what the test has read.
+                        let mask = self.mask(test);
+                        let mask = self.keep(mask);
+                        self.under(test, &mask, true, |vectorizer| vectorizer.statements(then))?;
+                        self.under(test, &mask, false, |vectorizer| vectorizer.statements(otherwise))?;
+                    }
                 }
-            },
+            }
             Statement::Expr(store) if store.target().is_some() => self.assign(store),
             _ => return Err(Error::internal("a statement in lanes is not an assignment")),
         }
         Ok(())
+    }
+
+    /// The assignment of an extreme that stands for a branch such as `if (x > most) most = x`, where `most` is a register.
+    /// The test may also name the value that the `previous` statement has given it.
+    fn as_record(&self, branch: &Statement, previous: Option<&Statement>) -> Option<Expr> {
+        let Statement::If(test, then, otherwise) = branch else { return None };
+        let ([Statement::Expr(store)], []) = (&then[..], &otherwise[..]) else { return None };
+        let target =
+            store.target().filter(|target| matches!(&target.kind, Kind::Register(name) if name.is_per_lane()))?;
+        let kept = Statement::Expr(Expr::assign(target.clone(), None, target.clone()));
+        let can_repeat = |previous: &&Statement| match previous {
+            Statement::Expr(store) => {
+                store.kind == Kind::Assign(None) && !store.operands[1].contains(|part| part == target)
+            }
+            _ => false,
+        };
+        let choices = [&kept].into_iter().chain(previous.filter(can_repeat));
+        choices
+            .filter_map(|otherwise| as_choice(test, then, std::slice::from_ref(otherwise)))
+            .find(|store| self.as_extreme(&store.operands[1]).is_some())
     }
 
     /// A masked assignment keeps the other lanes, so they need values before it.

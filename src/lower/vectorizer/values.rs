@@ -61,6 +61,9 @@ impl Vectorizer<'_> {
 
     /// A value that differs between lanes. An integer comes in any type that holds it, or else its lowest `bytes`.
     fn varying(&mut self, expr: &Expr, bytes: usize) -> Expr {
+        if let Some(extreme) = self.as_extreme(expr) {
+            return self.extreme_of(expr, extreme);
+        }
         let scalar = expr.ty.scalar;
         // The type for an operation whose low bits depend only on its operands' low bits.
         let modular = |least_bytes: usize| {

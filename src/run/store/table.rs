@@ -54,6 +54,11 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// Whether it is `other`, but for the sizes at which it was screened.
+    pub fn is_at_any_size(&self, other: &Subject) -> bool {
+        (self.region, &self.variant) == (other.region, &other.variant)
+    }
+
     /// The line of a recipe that comes before a candidate's steps.
     pub fn opening(&self) -> String {
         if self.variant.is_empty() { String::new() } else { format!("variant(\"{}\")\n", self.variant) }

@@ -2,7 +2,7 @@
 
 use super::hardware::Hardware;
 use crate::lir::{Expr, Kind, Statement};
-use crate::lower::{stride, varies};
+use crate::lower::{SHUFFLED_STRIDE, mentions, stride, varies};
 use crate::math::Var;
 use crate::model::{ArrayId, Binary, Function, Scop};
 
@@ -18,8 +18,6 @@ const LATENCY: f64 = 4.0;
 const STORE: f64 = 2.0;
 const SHUFFLED: f64 = 2.0;
 const GATHERED: f64 = 1.5;
-/// The greatest stride that is shuffled.
-const NEAR: i64 = 4;
 /// An access that is in another cache line in every iteration costs this many loads more.
 const NEW_LINE: f64 = 1.0;
 /// With more live values than registers, about every other one is loaded and stored.
@@ -46,12 +44,6 @@ pub struct Tile<'a> {
     pub arranged: &'a [ArrayId],
     /// The registers that the loop carries for each copy.
     pub accumulators: i64,
-}
-
-fn mentions(expr: &Expr, var: Var) -> bool {
-    let mut mentions = false;
-    expr.each_index(&mut |index| mentions |= index.mentions(var));
-    mentions
 }
 
 /// The different elements that the statement writes and that stay the same along `var`.
@@ -96,7 +88,7 @@ impl Tile<'_> {
         let vector = match stride(element, self.copies[0].var, &scop.arrays) {
             _ if is_arranged || self.lanes_of(expr) == 1.0 => 1.0,
             Some(1) => 1.0,
-            Some(stride) if stride.abs() <= NEAR => SHUFFLED * stride.abs() as f64,
+            Some(stride) if stride.abs() <= SHUFFLED_STRIDE => SHUFFLED * stride.abs() as f64,
             _ => GATHERED * self.lanes as f64,
         };
         let is_near = is_arranged || stride(element, self.innermost.var, &scop.arrays).is_some();

@@ -1,14 +1,10 @@
 //! Diamond tiles. A row such as `2t + i` leans one way in time, and its mirror image `2t - i` leans the other. Tiles between
 //! both are diamonds, and all those side by side can start at once, where skewed tiles have to wait for their neighbours.
 
-use std::collections::BTreeMap;
-
+use super::source_trees::{Row, value_of};
 use crate::diagnostic::Result;
 use crate::math::{Atom, QuasiAffine};
 use crate::transform::Uncarried;
-
-/// A loop's expression for each statement in it.
-type Row = BTreeMap<usize, QuasiAffine>;
 
 /// The mirror image of `row` that no dependence runs against, if it leans along the `time` row and has one.
 pub fn mirror(time: &Row, row: &Row, uncarried: &Uncarried) -> Result<Option<Row>> {
@@ -23,7 +19,7 @@ pub fn mirror(time: &Row, row: &Row, uncarried: &Uncarried) -> Result<Option<Row
         let Some(image) = row.iter().map(reflected).collect::<Option<Row>>().filter(|image| image != row) else {
             return Ok(None);
         };
-        if !uncarried.are_violated_by(&|id| image.get(&id).cloned().unwrap_or(0.into()))? {
+        if !uncarried.are_violated_by(&|id| value_of(&image, id))? {
             return Ok(Some(image));
         }
     }

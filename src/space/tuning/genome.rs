@@ -74,6 +74,10 @@ pub enum Packing {
     Strided,
     /// The same, and those that the lanes find side by side.
     Reused,
+    /// The panels of columns that the tile updates. They are copied back.
+    Columns,
+    /// `Strided`, and the arrays that the lanes would have to gather and scatter again and again. They are copied back.
+    Updated,
 }
 
 impl Genome {

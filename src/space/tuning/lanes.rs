@@ -1,14 +1,15 @@
 //! Seeds that keep the source's loops, and run one loop of each nest in lanes, whatever its depth. All that lies inside that
 //! loop runs in those lanes, with its temporaries in registers.
 //!
-//! Every loop is a candidate, with some copies along it and along one other loop of its band. `cycles` ranks them.
+//! Every loop is a candidate, with some copies along it and along one other loop of its band or of the band
+//! around it. `cycles` ranks them.
 
 use std::collections::BTreeMap;
 
 use super::cycles::{self, Copies, accumulators};
 use super::genome::{BandGenes, Genome, Packing, PointGenes, Tile};
 use super::hardware::Hardware;
-use super::operands::packed;
+use super::operands::{packed, updated};
 use super::profile::Stride;
 use super::skeleton::{Band, Node, Skeleton};
 use crate::lir::Statement;
@@ -51,12 +52,14 @@ struct Planner<'a> {
     bodies: Vec<Statement>,
 }
 
-/// A register tile of one band: the row in lanes with its copies, and another row with its own.
+/// A register tile: a band's row in lanes with its copies, and another row with its own.
 #[derive(Clone, Copy)]
 struct Shape {
     row: usize,
     lanes: i64,
     across: i64,
+    /// The band of the other row, which is the same or the one around it.
+    other_band: usize,
     other: usize,
     down: i64,
 }
@@ -92,7 +95,9 @@ impl Planner<'_> {
                 vec![Choice { cycles, bands: Vec::new() }]
             }
             Node::Sequence(children) => {
-                let lists: Vec<_> = children.iter().map(|child| self.choices(child)).collect();
+                let mut lists: Vec<_> = children.iter().map(|child| self.choices(child)).collect();
+                // The genes of the costliest come last, and so decide on copies of the loops around them all.
+                lists.sort_by(|a, b| a[0].cycles.total_cmp(&b[0].cycles));
                 // Each nest takes its second choice at the same time, since nests seldom affect one another.
                 let joined = |rank: usize| {
                     lists.iter().map(|list| list.get(rank).unwrap_or(&list[0])).fold(Choice::default(), |all, part| {
@@ -103,7 +108,8 @@ impl Planner<'_> {
             }
             Node::Band(at, child) => {
                 let rows = 0..self.skeleton.bands[*at].rows.len();
-                let here = rows.flat_map(|row| best(self.along(*at, row), KEPT_A_LOOP));
+                let ways = rows.flat_map(|row| [(row, Packing::Strided), (row, Packing::Updated)]);
+                let here = ways.flat_map(|(row, packing)| best(self.along(*at, row, packing), KEPT_A_LOOP));
                 let here = here.flat_map(|choice| self.with_dots(&choice).into_iter().chain([choice]));
                 best(here.chain(self.choices(child)).collect(), KEPT)
             }
@@ -133,34 +139,50 @@ impl Planner<'_> {
     }
 
     /// The choices with this row of a band in lanes.
-    fn along(&self, at: usize, row: usize) -> Vec<Choice> {
+    fn along(&self, at: usize, row: usize, packing: Packing) -> Vec<Choice> {
         let band = &self.skeleton.bands[at];
+        let mut copied_back = Vec::new();
+        if packing == Packing::Updated {
+            let statements: Vec<_> = band.profiles.keys().map(|&id| &self.scop[id]).collect();
+            let arrays = updated(self.scop, &self.skeleton.sizes, &statements, band.depth_of(row));
+            copied_back.extend(arrays.into_iter().map(|(array, _)| array));
+            if copied_back.is_empty() {
+                return Vec::new();
+            }
+        }
         let free: BTreeMap<_, _> = band.profiles.iter().filter(|(id, _)| self.runs_in_lanes(band, row, **id)).collect();
         let most = free.values().map(|profile| profile.instances).fold(0.0, f64::max);
-        let major = free.values().filter(|profile| profile.instances >= MINOR_SHARE * most);
-        let Some(&lead) = major.max_by_key(|profile| profile.lane_bytes) else { return Vec::new() };
+        let major = free.iter().filter(|(_, profile)| profile.instances >= MINOR_SHARE * most);
+        let Some((&lead_id, &lead)) = major.max_by_key(|(_, profile)| profile.lane_bytes) else { return Vec::new() };
         let extent = lead.extents[row];
         let lanes = self.hardware.lanes(lead.lane_bytes).min((extent.max(2) as u64).next_power_of_two() as i64);
         let mut size = 0;
         band.profiles.keys().for_each(|id| self.bodies[id.0].each(&mut |_| size += 1));
 
-        let others = (0..band.rows.len()).filter(|&other| other != row && band.ordered[other].is_empty());
-        let heights = others.flat_map(|other| DOWN[1..].iter().map(move |&down| (other, down))).chain([(row, 1)]);
-        let shapes = heights.flat_map(|(other, down)| ACROSS.map(|across| Shape { row, lanes, across, other, down }));
+        let bands = &self.skeleton.bands;
+        let around = (0..at).rfind(|&outer| bands[outer].outer_rows < band.outer_rows);
+        let rows = [at].into_iter().chain(around).flat_map(|at| (0..bands[at].rows.len()).map(move |row| (at, row)));
+        let others = rows.filter(|&other| other != (at, row) && bands[other.0].ordered[other.1].is_empty());
+        let heights = others.flat_map(|other| DOWN[1..].iter().map(move |&down| (other, down))).chain([((at, row), 1)]);
+        let shapes = heights.flat_map(|((other_band, other), down)| {
+            ACROSS.map(|across| Shape { row, lanes, across, other_band, other, down })
+        });
+        let lead_in = |shape: &Shape| &bands[shape.other_band].profiles[lead_id];
         // With no chain to hide, copies pay only for the loop's own steps, or by sharing an operand.
         let has_chains = lead.has_inner || !lead.reductions().is_empty();
         let pays = |shape: &Shape| {
             has_chains
-                || (shape.across <= FLAT_COPIES && (shape.down == 1 || lead.count(shape.other, Stride::Zero) > 0))
+                || (shape.across <= FLAT_COPIES
+                    && (shape.down == 1 || lead_in(shape).count(shape.other, Stride::Zero) > 0))
         };
         let fits = |shape: &Shape| {
             let copies = shape.across * shape.down;
             pays(shape)
                 && (shape.across == 1 || shape.across * lanes <= extent)
-                && shape.down <= lead.extents[shape.other]
+                && shape.down <= lead_in(shape).extents[shape.other]
                 && (copies == 1 || copies as usize * size <= BODY_LIMIT)
         };
-        shapes.filter(fits).map(|shape| self.choice(at, shape)).collect()
+        shapes.filter(fits).map(|shape| self.choice(at, shape, &copied_back)).collect()
     }
 
     /// The loops that accumulate come last, so that their elements stay in registers.
@@ -172,44 +194,54 @@ impl Planner<'_> {
         order
     }
 
-    fn choice(&self, at: usize, shape: Shape) -> Choice {
+    /// The arrays in `copied_back` are transposed for each tile.
+    fn choice(&self, at: usize, shape: Shape, copied_back: &[ArrayId]) -> Choice {
         let band = &self.skeleton.bands[at];
-        let Shape { row, lanes, across, other, down } = shape;
+        let Shape { row, lanes, across, other_band, other, down } = shape;
         let mut points = PointGenes::plain(self.order(band, shape));
-        points.unroll[other] = down;
+        let mut around = self.skeleton.bands[other_band].unchanged();
+        match other_band == at {
+            true => points.unroll[other] = down,
+            false => around.statements.values_mut().for_each(|points| points.unroll[other] = down),
+        }
         points.unroll[row] = across;
         points.vector = Some((row, lanes));
-        points.packing = Packing::Strided;
+        points.packing = if copied_back.is_empty() { Packing::Strided } else { Packing::Updated };
         points.masked = self.hardware.has_masks(lanes);
         let mut genes = band.unchanged();
         genes.rims = true;
         genes.statements.values_mut().for_each(|each| *each = points.clone());
 
         let depth = band.depth_of(row);
-        let mut cycles = 0.0;
+        // There and back.
+        let copied = |&array: &ArrayId| 2.0 * COPY_CYCLES * self.skeleton.sizes.elements(self.scop, array);
+        let mut cycles = copied_back.iter().map(copied).sum::<f64>() / lanes as f64;
         for &id in band.profiles.keys() {
             let operands = packed(self.scop, &self.skeleton.sizes, &self.scop[id], depth, points.packing);
-            if operands.iter().any(|operand| operand.reused_at >= band.depth_of(0)) {
+            if !copied_back.is_empty() || operands.iter().any(|operand| operand.reused_at >= band.depth_of(0)) {
                 genes.tiles = vec![Tile { row, size: points.window(row) }];
             }
             let copied = |reused_at: usize| COPY_CYCLES * self.instances(id) / self.trips(id, reused_at) as f64;
             cycles += operands.iter().map(|operand| copied(operand.reused_at)).sum::<f64>() / lanes as f64;
-            let mut arranged = self.skeleton.contracted.clone();
+            let mut arranged = [&self.skeleton.contracted, copied_back].concat();
             arranged.extend(operands.iter().map(|operand| self.scop[id].accesses[operand.access].array));
             cycles += match self.runs_in_lanes(band, row, id) {
                 true => self.tiled_cycles(band, id, shape, &points.order, &arranged),
                 false => self.scalar_cycles(id),
             };
         }
-        Choice { cycles, bands: vec![(at, genes)] }
+        Choice {
+            cycles,
+            bands: [(at, genes)].into_iter().chain((other_band != at).then_some((other_band, around))).collect(),
+        }
     }
 
     /// The same choice with its sums of narrow products unrolled for dot products, if it has any.
     fn with_dots(&self, choice: &Choice) -> Option<Choice> {
-        let (at, genes) = choice.bands.first()?.clone();
+        let &(at, _) = choice.bands.first()?;
         let bands = &self.skeleton.bands;
         let inner = (at + 1..bands.len()).take_while(|&inner| bands[inner].outer_rows > bands[at].outer_rows);
-        let mut all: Vec<_> = [(at, genes)].into_iter().chain(inner.map(|at| (at, bands[at].unchanged()))).collect();
+        let mut all: Vec<_> = choice.bands.iter().cloned().chain(inner.map(|at| (at, bands[at].unchanged()))).collect();
         let before = all.clone();
         for (at, genes) in &mut all {
             let Some((_, hot)) = bands[*at].hottest().filter(|(_, hot)| hot.dot > 1 && !hot.has_inner) else {
@@ -234,16 +266,17 @@ impl Planner<'_> {
             band.profiles.keys().filter(|&&other| self.scop[other].shared_depth(statement) == statement.depth());
         let accumulators = neighbours.map(|other| accumulators(&self.bodies[other.0], innermost.var) as i64).sum();
         let body = with_shared_locals(&self.bodies[id.0], Var::Counter(band.depth_of(shape.row)));
+        let other_band = &self.skeleton.bands[shape.other_band];
         let cycles = |across, down| {
-            let copies = [(shape.row, across), (shape.other, down)];
-            let copies = copies.map(|(row, count)| Copies { var: Var::Counter(band.depth_of(row)), count });
+            let copies = [(band.depth_of(shape.row), across), (other_band.depth_of(shape.other), down)];
+            let copies = copies.map(|(depth, count)| Copies { var: Var::Counter(depth), count });
             cycles::Tile { copies, lanes: shape.lanes, innermost, arranged, accumulators }.cycles(
                 self.scop,
                 &body,
                 self.hardware,
             )
         };
-        let [width, height] = [shape.row, shape.other].map(|row| profile.extents[row]);
+        let [width, height] = [profile.extents[shape.row], other_band.profiles[&id].extents[shape.other]];
         let rest = width % (shape.across * shape.lanes);
         let padded_rest = (rest + shape.lanes - 1) / shape.lanes * shape.lanes;
         let a_row = |down| {

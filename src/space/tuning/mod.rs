@@ -7,6 +7,7 @@
 //! `template` writes one as a recipe with parameters. Before all that, `simplified` may specialise and coalesce.
 
 mod assumption;
+mod columns;
 mod cycles;
 mod diamonds;
 mod genome;

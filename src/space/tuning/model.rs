@@ -276,7 +276,7 @@ fn diamond_tiles(band: &Band) -> Option<Vec<Tile>> {
 pub fn band(band: &Band, style: Style, from_source: bool, hardware: &Hardware) -> BandGenes {
     let rows = band.rows.len();
     let is_product = band.hottest().is_some_and(|hot| product_rows(hot.1).is_some());
-    let wants_diamonds = style == Style::Resident;
+    let is_resident = style == Style::Resident;
     // On a cycle the panels would go stale.
     let style = match style {
         Style::Stream | Style::Resident if is_product && band.is_cyclic => Style::Direct,
@@ -312,7 +312,7 @@ pub fn band(band: &Band, style: Style, from_source: bool, hardware: &Hardware) -
             for points in genes.statements.values_mut() {
                 points.unroll[rows - 1 - copies.len()..rows - 1].copy_from_slice(copies);
             }
-            let diamonds = diamond_tiles(band).filter(|_| wants_diamonds);
+            let diamonds = is_resident.then(|| diamond_tiles(band)).flatten();
             genes.diamonds = diamonds.is_some();
             genes.tiles = diamonds.unwrap_or_else(|| stream_tiles(hot, hardware));
         }
@@ -341,6 +341,10 @@ pub fn band(band: &Band, style: Style, from_source: bool, hardware: &Hardware) -
                 .filter(|&row| hot.written(row) != Stride::Zero || !band.is_cyclic);
             genes.tiles.extend(unrolled.map(|row| Tile { row, size: lead.window(row) }));
             genes.interior = unrolled.is_some();
+            let has_columns = unrolled.is_some_and(|row| !band.columns[row].is_empty());
+            if has_columns && style == Style::Stream && !is_resident {
+                genes.statements.values_mut().for_each(|points| points.packing = Packing::Columns);
+            }
         }
         _ => {}
     }

@@ -9,6 +9,8 @@ use crate::model::StatementId;
 
 /// The copies along one row that are tried: all that a register tile may have, and then steps of about a third.
 const COPIES: [i64; 9] = [1, 2, 3, 4, 5, 6, 8, 12, 16];
+/// The same along a row that gets a tile for them: what a register tile of four vectors leaves room for.
+const CUT_COPIES: [i64; 2] = [2, 3];
 /// The most copies of one statement: as many as the registers of the largest vector unit.
 const COPY_LIMIT: i64 = 32;
 /// A band with less than this share of the costliest one's instances is left as it is.
@@ -133,6 +135,17 @@ impl Moves<'_> {
             if !profile.serial[row] || profile.summed == Some(row) || genes.skew {
                 self.add_points(late + 2, id, |points| points.vector = Some((row, lanes)));
             }
+            // Copies along a row that the reduction runs up to can be merged only in the part before their tile.
+            let is_early = self.band.early[&id].iter().any(|early| early.1 == row);
+            if is_early && genes.window(row) == 1 && self.genes.size(row).is_none() {
+                for copies in CUT_COPIES {
+                    self.add(late, |genes| {
+                        genes.statements.entry(id).and_modify(|points| points.unroll[row] = copies);
+                        genes.tiles.push(Tile { row, size: copies });
+                        genes.interior = true;
+                    });
+                }
+            }
             // Trade copies along one row for copies along another.
             for other in
                 profile.rows().filter(|&other| other != row && genes.unroll[other] > 2 && genes.window(row) > 1)
@@ -155,12 +168,17 @@ impl Moves<'_> {
             });
         }
         let packings: &[_] = match genes.packing {
-            Packing::Strided | Packing::Reused => &[Packing::None, Packing::Strided, Packing::Reused],
+            Packing::Strided | Packing::Reused | Packing::Updated => {
+                &[Packing::None, Packing::Strided, Packing::Reused]
+            }
             _ if self.genes.tiles.is_empty() => &[],
             _ => &[Packing::None, Packing::Vectors, Packing::All, Packing::Panels],
         };
         for &packing in packings {
             self.add_points(late + 1, id, |points| points.packing = packing);
+        }
+        if genes.vector.is_some_and(|(row, _)| self.genes.size(row).is_some() && !self.band.columns[row].is_empty()) {
+            self.add_points(late, id, |points| points.packing = Packing::Columns);
         }
         self.add_points(late + 3, id, |points| points.skew = !points.skew);
         if genes.order.last().is_some_and(|&row| profile.count(row, Stride::Far) > 0) {

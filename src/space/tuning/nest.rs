@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::assumption::assumption;
 use super::genome::{BandGenes, Genome, Packing, PointGenes, Tile};
 use super::hardware::Hardware;
-use super::operands::packed;
+use super::operands::{packed, updated};
 use super::profile::Stride;
 use super::skeleton::{Band, Node, Skeleton};
 use crate::diagnostic::{Error, Result};
 use crate::math::{Polyhedron, QuasiAffine, Var};
-use crate::model::{Scop, StatementId};
+use crate::model::{ArrayId, Scop, StatementId};
 use crate::transform::steps::{
     Align, Contract, Datacopy, Mask, Pack, Parallel, Prefetch, Reschedule, ScalarReplace, Serial, Unroll, Vectorize,
 };
@@ -43,6 +43,8 @@ struct Nest<'a> {
     trimmed: BTreeSet<(usize, usize, usize)>,
     /// For each piece, the dimension of its loop over each of the source's, by their depths.
     dimensions: BTreeMap<(usize, usize), usize>,
+    /// The arrays whose columns are copied, each with the time of the loops around that.
+    copied: BTreeSet<(ArrayId, Vec<QuasiAffine>)>,
     marks: Vec<Mark>,
 }
 
@@ -70,6 +72,7 @@ pub fn steps(skeleton: &Skeleton, genome: &Genome, hardware: &Hardware) -> Resul
         edges: BTreeSet::new(),
         trimmed: BTreeSet::new(),
         dimensions: BTreeMap::new(),
+        copied: BTreeSet::new(),
         marks: Vec::new(),
     };
     let all = Group {
@@ -357,7 +360,8 @@ impl Nest<'_> {
         self.dimensions.extend(group.pieces.iter().map(|&piece| ((piece, band.depth_of(row)), dimension)));
         match points.packing {
             _ if !done.is_empty() => {}
-            Packing::Strided | Packing::Reused => self.pack_for_lanes(band, &group, points),
+            Packing::Strided | Packing::Reused | Packing::Updated => self.pack_for_lanes(band, &group, points),
+            Packing::Columns => self.copy_columns(band, genes, leader, points, outside),
             _ => self.pack(band, genes, leader, points, outside),
         }
         if points.unroll[row] > 1 {
@@ -403,6 +407,14 @@ impl Nest<'_> {
     fn pack_for_lanes(&mut self, band: &Band, group: &Group, points: &PointGenes) {
         let Some((row, lanes)) = points.vector else { return };
         let scop = self.scop;
+        if points.packing == Packing::Updated {
+            let statements: Vec<_> = group.pieces.iter().map(|&piece| &scop[self.statement(piece)]).collect();
+            for (array, dimension) in updated(scop, &self.skeleton.sizes, &statements, band.depth_of(row)) {
+                let array = scop[array].label();
+                let layout = Layout { contiguous: Some(dimension), padding: Some(lanes) };
+                self.mark(group.pieces[0], move |target| Datacopy { target, array, layout });
+            }
+        }
         let mut by_array = BTreeMap::<_, Vec<_>>::new();
         for &piece in &group.pieces {
             let statement = &scop[self.statement(piece)];
@@ -433,6 +445,21 @@ impl Nest<'_> {
                     padding,
                     ..Pack::transposing(target, 0, dimensions, dimension)
                 });
+            }
+        }
+    }
+
+    /// Copies the panels of columns just inside the last tile loop along the lanes.
+    fn copy_columns(&mut self, band: &Band, genes: &BandGenes, piece: usize, points: &PointGenes, outside: usize) {
+        let Some((row, lanes)) = points.vector else { return };
+        let Some(tile) = genes.tiles.iter().rposition(|tile| tile.row == row) else { return };
+        let is_last = tile + 1 == genes.tiles.len();
+        let dimension = if is_last { self.schedules[piece].rows.len() - 1 } else { outside + tile + 1 };
+        for &array in &band.columns[row] {
+            if self.copied.insert((array, self.schedules[piece].rows[..dimension].to_vec())) {
+                let array = self.scop[array].label();
+                let layout = Layout { contiguous: None, padding: Some(lanes) };
+                self.mark_at(piece, dimension, move |target| Datacopy { target, array, layout });
             }
         }
     }

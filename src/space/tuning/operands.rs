@@ -3,8 +3,8 @@
 use super::genome::Packing;
 use crate::lir::{Element, Subscript};
 use crate::lower::stride;
-use crate::math::{QuasiAffine, Var};
-use crate::model::{Access, Scop, Statement};
+use crate::math::{Atom, QuasiAffine, Var};
+use crate::model::{Access, ArrayId, Scop, Statement};
 use crate::space::Extents;
 
 /// A copy costs about as much as this many uses of an element in place.
@@ -16,6 +16,45 @@ pub struct Operand {
     pub dimension: usize,
     /// The depth of the outermost loop that uses its elements again.
     pub reused_at: usize,
+}
+
+/// Whether the lanes of an element lie apart.
+fn is_scattered(scop: &Scop, array: ArrayId, subscripts: &[QuasiAffine], lanes: Var) -> bool {
+    let subscripts = subscripts.iter().cloned().map(Subscript::Affine).collect();
+    stride(&Element { array, subscripts, update: None }, lanes, &scop.arrays) != Some(1)
+}
+
+/// The arrays of which each lane of the source's loop at `depth` updates a slice of its own many times, as in a batch of
+/// small solves. Each comes with the dimension that the lanes run along. `statements` are those in the loop.
+pub fn updated(scop: &Scop, sizes: &Extents, statements: &[&Statement], depth: usize) -> Vec<(ArrayId, usize)> {
+    let lanes = Var::Counter(depth);
+    let with_dimension = |array: ArrayId| {
+        let mut uses = Vec::new();
+        for &statement in statements {
+            for access in statement.accesses.iter().filter(|access| access.array == array) {
+                let [case] = &access.cases[..] else { return None };
+                uses.push((statement, access, case.subscripts.iter().cloned().collect::<Option<Vec<_>>>()?));
+            }
+        }
+        let (.., stored) = uses.iter().find(|(_, access, _)| access.writes && access.certain)?;
+        let dimension = stored.iter().position(|subscript| subscript.as_atom() == Some(&Atom::Var(lanes)))?;
+        let is_own = |subscripts: &[QuasiAffine]| {
+            subscripts[dimension] == stored[dimension]
+                && subscripts.iter().filter(|one| one.mentions(lanes)).count() == 1
+        };
+        let is_reused = |statement: &Statement, subscripts: &[QuasiAffine]| {
+            (depth + 1..statement.depth()).map(Var::Counter).any(|inner| {
+                !subscripts.iter().any(|subscript| subscript.mentions(inner))
+                    && sizes.of(&statement.domain, &inner.into()) >= LEAST_REUSE
+            })
+        };
+        let pays = is_scattered(scop, array, stored, lanes)
+            && uses.iter().any(|(statement, _, all)| is_reused(statement, all));
+        (pays && uses.iter().all(|(.., subscripts)| is_own(subscripts))).then_some((array, dimension))
+    };
+    let kept =
+        scop.array_ids().filter(|&array| scop[array].live && scop[array].dimensions() > 1 && !scop.has_alias(array));
+    kept.filter_map(with_dimension).collect()
 }
 
 /// The operands that `packing` copies where the source's loop at `depth` runs in lanes.
@@ -37,13 +76,8 @@ pub fn packed(scop: &Scop, sizes: &Extents, statement: &Statement, depth: usize,
         // What stays the same in the loops further in is loaded ahead of them anyway.
         let is_reloaded = (reused_at + 1..statement.depth()).any(moves);
         let has_unit_slope = !(subscripts[dimension].clone() - lanes).mentions(lanes);
-        let element = Element {
-            array: access.array,
-            subscripts: subscripts.into_iter().map(Subscript::Affine).collect(),
-            update: None,
-        };
         let is_wanted = match packing {
-            Packing::Strided => stride(&element, lanes, &scop.arrays) != Some(1),
+            Packing::Strided | Packing::Updated => is_scattered(scop, access.array, &subscripts, lanes),
             _ => packing == Packing::Reused,
         };
         let is_possible = access.certain && is_steady && has_unit_slope && !scop.has_alias(access.array);

@@ -245,7 +245,7 @@ impl Profile {
         let innermost = genes.order[genes.order.len() - 1];
         let mut packed: Vec<_> = self
             .reused_along(genes.vector.map_or(innermost, |vector| vector.0))
-            .filter(|_| genes.packing != Packing::None)
+            .filter(|_| !matches!(genes.packing, Packing::None | Packing::Columns))
             .collect();
         let scalars = self.reused_along(innermost).filter(|read| {
             matches!(genes.packing, Packing::All | Packing::Panels) && !packed.iter().any(|other| other.0 == read.0)

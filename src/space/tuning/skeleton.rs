@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::genome::{BandGenes, PointGenes, Tile};
 use super::profile::{Profile, Stride};
-use super::{diamonds, rims, source_trees, storage};
+use super::source_trees::{Row, value_of};
+use super::{columns, diamonds, rims, source_trees, storage};
 use crate::diagnostic::{Error, Result};
 use crate::math::isl::{self, Objective, Tree};
 use crate::math::{Notation, Polyhedron, QuasiAffine, Var, isl_name};
@@ -29,7 +30,7 @@ pub const OBJECTIVES: [Option<Objective>; 4] =
 
 /// Loops that may run in any order, and be tiled.
 pub struct Band {
-    pub rows: Vec<BTreeMap<usize, QuasiAffine>>,
+    pub rows: Vec<Row>,
     pub profiles: BTreeMap<StatementId, Profile>,
     /// Whether another band lies inside it.
     pub is_outer: bool,
@@ -46,7 +47,9 @@ pub struct Band {
     pub ordered: Vec<BTreeSet<StatementId>>,
     pub interiors: Vec<Vec<QuasiAffine>>,
     /// The mirror images of the rows that have one, for diamond tiles.
-    pub mirrors: BTreeMap<usize, BTreeMap<usize, QuasiAffine>>,
+    pub mirrors: BTreeMap<usize, Row>,
+    /// For each row, the arrays of which a tile along it updates a panel of columns again and again.
+    pub columns: Vec<Vec<ArrayId>>,
 }
 
 pub enum Node {
@@ -66,11 +69,6 @@ pub struct Skeleton {
     /// The temporaries that are contracted.
     pub contracted: Vec<ArrayId>,
     pub sizes: Extents,
-}
-
-/// A band's row for one statement. It is 0 for a statement that isl leaves out of it.
-fn value_of(row: &BTreeMap<usize, QuasiAffine>, statement: usize) -> QuasiAffine {
-    row.get(&statement).cloned().unwrap_or(0.into())
 }
 
 impl Band {
@@ -303,7 +301,7 @@ struct Numbering<'a> {
 
 impl Numbering<'_> {
     /// `outer` has the rows above.
-    fn node(&mut self, tree: Tree, outer: &[BTreeMap<usize, QuasiAffine>], uncarried: &Uncarried) -> Result<Node> {
+    fn node(&mut self, tree: Tree, outer: &[Row], uncarried: &Uncarried) -> Result<Node> {
         let (rows, child) = match tree {
             Tree::Leaf(statements) => return Ok(Node::Leaf(statements)),
             Tree::Sequence(children) => {
@@ -325,6 +323,7 @@ impl Numbering<'_> {
             ordered: Vec::new(),
             interiors: Vec::new(),
             mirrors: BTreeMap::new(),
+            columns: Vec::new(),
         });
         let inner =
             rows.iter().try_fold(uncarried.clone(), |uncarried, row| uncarried.inside(&|id| value_of(row, id)))?;
@@ -332,8 +331,7 @@ impl Numbering<'_> {
         let Numbering { scop, sizes, ref mut bands, .. } = *self;
         bands[at].is_outer = bands.len() > at + 1;
         for id in child.statements() {
-            let of_statement =
-                |rows: &[BTreeMap<usize, QuasiAffine>]| rows.iter().map(|row| value_of(row, id)).collect::<Vec<_>>();
+            let of_statement = |rows: &[Row]| rows.iter().map(|row| value_of(row, id)).collect::<Vec<_>>();
             bands[at].profiles.insert(
                 StatementId(id),
                 Profile::of(scop, sizes, StatementId(id), &of_statement(outer), &of_statement(&rows), &uncarried)?,
@@ -360,6 +358,8 @@ impl Numbering<'_> {
         for (at, row) in rows.iter().enumerate().skip(1) {
             band.mirrors.extend(diamonds::mirror(&rows[0], row, &uncarried)?.map(|image| (at, image)));
         }
+        band.columns =
+            rows.iter().enumerate().map(|(at, row)| columns::updated(scop, &band.profiles, at, row)).collect();
         if self.is_source {
             band.ordered = (0..rows.len()).map(|row| band.ordered_along(row, &uncarried)).collect::<Result<_>>()?;
             let interior = |row| rims::interior(band.profiles.keys().map(|&id| &scop[id]), band.depth_of(row), sizes);

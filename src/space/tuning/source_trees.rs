@@ -17,7 +17,12 @@ const LAG_LIMIT: i64 = 8;
 const STATEMENT_LIMIT: usize = 64;
 
 /// A loop's expression for each statement in it.
-type Row = BTreeMap<usize, QuasiAffine>;
+pub type Row = BTreeMap<usize, QuasiAffine>;
+
+/// A row for one statement. It is 0 for a statement that isl leaves out of it.
+pub fn value_of(row: &Row, statement: usize) -> QuasiAffine {
+    row.get(&statement).cloned().unwrap_or(0.into())
+}
 
 pub fn as_written(scop: &Scop, uncarried: &Uncarried) -> Result<Tree> {
     source_tree(scop, &(0..scop.statements.len()).collect::<Vec<_>>(), 0, uncarried)
