@@ -21,6 +21,7 @@ mod run;
 mod search;
 mod space;
 mod stats;
+mod survey;
 #[cfg(test)]
 mod testing;
 mod transform;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// A module imports only those before it. docs/architecture.md lists them in the same order.
-const ORDER: [&str; 21] = [
+const ORDER: [&str; 22] = [
     "diagnostic",
     "os",
     "stats",
@@ -25,6 +25,7 @@ const ORDER: [&str; 21] = [
     "evaluate",
     "extend",
     "run",
+    "survey",
     "report",
     "api",
     "cli",

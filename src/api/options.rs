@@ -38,7 +38,7 @@ impl Options {
 
     /// Takes the loop nests of this function, in place of pragmas.
     pub fn function(mut self, name: &str) -> Options {
-        self.0.function = Some(name.into());
+        self.0.functions = vec![name.into()];
         self
     }
 

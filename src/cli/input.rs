@@ -1,15 +1,17 @@
 //! From the options that every command shares to a file that has been read.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::options::{Affine, Input, Order, Toolchain};
 use super::streams::Streams;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::Observer;
-use crate::frontend::{self, Compiler, Request};
+use crate::frontend::{self, Compiler, Listed, Request};
 use crate::recipe::{Script, Target};
 use crate::run::Loaded;
 use crate::space::{Extents, Ordering, Prepared, Shape};
+use crate::survey;
 use crate::transform::Region;
 
 /// The words of an option's value, split as a shell would.
@@ -20,11 +22,47 @@ pub fn words(option: &str, text: &str) -> Result<Vec<String>> {
 impl Toolchain {
     /// What the command line says comes after what the build's database does.
     pub(super) fn compiler(&self, file: &Path, streams: &mut Streams) -> Result<Compiler> {
-        let mut compiler = match &self.compile_commands {
+        let compiler = match &self.compile_commands {
             Some(path) => frontend::from_database(path, file, &mut |note| streams.note(note))?,
             None if self.cflags.is_some() => Compiler { flags: Vec::new(), ..Compiler::default() },
             None => Compiler::default(),
         };
+        self.amended(compiler)
+    }
+
+    /// The files of a program: those that are named, and then the database's others. A named file that the database lacks
+    /// is compiled like the first that it has.
+    pub(super) fn inputs(&self, files: &[PathBuf], streams: &mut Streams) -> Result<Vec<survey::Input>> {
+        let mut listed =
+            self.compile_commands.as_deref().map(frontend::whole_database).transpose()?.unwrap_or_default();
+        let is_listed =
+            |file: &&PathBuf| file.canonicalize().is_ok_and(|file| listed.iter().any(|entry| entry.file == file));
+        let first = files.iter().find(is_listed).or(files.first()).or(listed.first().map(|entry| &entry.file));
+        let first = first.ok_or_else(|| {
+            Error::refused("no source file is named")
+                .remedy("name the program's files, or a compile_commands.json that lists them")
+        })?;
+        let usual = self.compiler(first, streams)?;
+        let mut inputs = Vec::new();
+        let mut seen = BTreeSet::new();
+        for file in files {
+            let real = file.canonicalize().map_err(|cause| Error::unreadable(file, cause))?;
+            let input = match listed.iter().position(|entry| entry.file == real).map(|at| listed.remove(at)) {
+                Some(entry) => survey::Input { path: file.clone(), is_named: true, ..self.listed(entry)? },
+                None => survey::Input::named(file.clone(), usual.clone()),
+            };
+            inputs.extend(seen.insert(real).then_some(input));
+        }
+        listed.into_iter().try_for_each(|entry| self.listed(entry).map(|input| inputs.push(input))).map(|()| inputs)
+    }
+
+    /// The options are for C, so a file in another language keeps its own command.
+    fn listed(&self, Listed { file, compiler, output }: Listed) -> Result<survey::Input> {
+        let compiler = if file.extension() == Some("c".as_ref()) { self.amended(compiler)? } else { compiler };
+        Ok(survey::Input { path: survey::Patch::relative(&file).unwrap_or(file), compiler, is_named: false, output })
+    }
+
+    fn amended(&self, mut compiler: Compiler) -> Result<Compiler> {
         if let Some(cc) = &self.cc {
             compiler.program = if Path::new(cc).is_file() { vec![cc.clone()] } else { words("--cc", cc)? };
         }
@@ -56,15 +94,18 @@ impl Input {
         self.load_target(self.file()?, &Target::default(), streams)
     }
 
-    pub(super) fn load_target(&self, file: &Path, target: &Target, streams: &mut Streams) -> Result<Loaded> {
-        let request = Request {
+    pub(super) fn request(&self, file: &Path, target: &Target, streams: &mut Streams) -> Result<Request> {
+        Ok(Request {
             compiler: self.toolchain.compiler(file, streams)?,
-            function: target.procedure.clone().or(self.function.clone()),
+            functions: if target.procedures.is_empty() { &self.functions } else { &target.procedures }.clone(),
             nests: target.nests.clone(),
             pure: self.pure.clone(),
             ..Request::default()
-        };
-        Loaded::read(file, request, streams)?.cut(&target.cuts)
+        })
+    }
+
+    pub(super) fn load_target(&self, file: &Path, target: &Target, streams: &mut Streams) -> Result<Loaded> {
+        Loaded::read(file, self.request(file, target, streams)?, streams)?.cut(&target.cuts)
     }
 }
 

@@ -23,6 +23,13 @@ fn spelled(option: &Arg, value: &OsStr) -> Vec<OsString> {
     }
 }
 
+/// `--with` takes all the words after it, but `--with OTHER.c FILE` is read as it is if it takes only one.
+pub fn parse(words: &[OsString]) -> Result<ArgMatches, clap::Error> {
+    let narrow = |search: clap::Command| search.mut_arg("others", |others| others.num_args(1));
+    let one_each = Cli::command().mut_subcommand("tune", narrow).mut_subcommand("explore", narrow);
+    one_each.try_get_matches_from(words).or_else(|_| Cli::command().try_get_matches_from(words))
+}
+
 impl Line {
     pub fn of(matches: &ArgMatches) -> Line {
         let command = Cli::command();
@@ -44,6 +51,21 @@ impl Line {
         let defines = |id: &str| !["out", "output", "json", "slurm", "sbatch"].contains(&id);
         self.0.iter().filter(|part| defines(&part.0)).flat_map(|part| part.1.clone()).collect()
     }
+
+    /// Those with the program's name, as text.
+    pub fn command(&self) -> Vec<String> {
+        ["polyseek".into()]
+            .into_iter()
+            .chain(self.search().iter().map(|word| word.to_string_lossy().into_owned()))
+            .collect()
+    }
+
+    /// The options that say how C is read.
+    pub fn reading(&self) -> Vec<String> {
+        let reads = |id: &str| ["defines", "includes", "cc", "cflags", "compile_commands", "pure"].contains(&id);
+        let words = self.0.iter().filter(|part| reads(&part.0)).flat_map(|part| &part.1);
+        words.map(|word| word.to_string_lossy().into_owned()).collect()
+    }
 }
 
 #[cfg(test)]
@@ -51,7 +73,7 @@ mod tests {
     use super::*;
 
     fn again(line: &str) -> String {
-        let matches = Cli::command().try_get_matches_from(shlex::split(line).unwrap()).unwrap();
+        let matches = parse(&shlex::split(line).unwrap().into_iter().map(OsString::from).collect::<Vec<_>>()).unwrap();
         Line::of(&matches).search().join(OsStr::new(" ")).into_string().unwrap()
     }
 
@@ -62,5 +84,12 @@ mod tests {
         );
         assert_eq!(words, "tune -D N=2 --cflags=-O1 --param n=1 --param m=2 --reassociate --arg=--out ./-k.c");
         assert_eq!(again(&format!("p {words} --slurm 4 --sbatch=--time=5")), words);
+    }
+
+    #[test]
+    fn with_takes_several_files_but_not_the_only_one() {
+        assert_eq!(again("p tune k.c --with a.c b.c --json"), "tune k.c --with a.c --with b.c");
+        assert_eq!(again("p tune --with a.c k.c --with b.c"), "tune --with a.c --with b.c k.c");
+        assert_eq!(again("p tune --recipe r --with a.c k.c"), "tune --recipe r --with a.c k.c");
     }
 }

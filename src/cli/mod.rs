@@ -5,6 +5,7 @@ mod input;
 mod inspect;
 mod line;
 mod options;
+mod program;
 mod recipe;
 mod runs;
 mod search;
@@ -37,7 +38,7 @@ use crate::run::large_stacks;
 /// assert!(String::from_utf8_lossy(&out).contains("912"));
 /// ```
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>, mut streams: Streams) -> u8 {
-    let parsed = Cli::command().try_get_matches_from(arguments);
+    let parsed = line::parse(&arguments.into_iter().map(Into::into).collect::<Vec<_>>());
     let outcome = match parsed.and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, Line::of(&matches)))) {
         Ok((cli, line)) => {
             streams.interactive.then(os::catch_interrupts);
@@ -58,10 +59,12 @@ fn dispatch(command: Command, line: &Line, streams: &mut Streams) -> Result<()> 
     match command {
         Command::Deps(options) => inspect::deps(&options, streams),
         Command::Space(options) => inspect::space(&options, streams),
-        Command::Apply(options) => transform::apply(&options, streams),
+        Command::Apply(options) => transform::apply(&options, line, streams),
         Command::Recipe(options) => recipe::recipe(&options, streams),
         Command::Sample(options) => transform::sample(&options, streams),
         Command::Explore(options) => search::explore(&options, line, streams),
+        Command::Survey(options) => program::survey(&options, line, streams),
+        Command::Tune(options) if options.hot.is_on => program::tune(&options, line, streams),
         Command::Tune(options) => search::tune(&options, line, streams),
         Command::Extend(options) => extend::extend(&options, streams),
         Command::Report(options) => runs::report(&options, streams),

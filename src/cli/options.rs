@@ -24,6 +24,8 @@ pub struct Cli {
 pub enum Command {
     /// Search tilings, loop orders, unrolling and vectors, and write the fastest file
     Tune(Tune),
+    /// Run a program once, and list its loop nests by their share of its time
+    Survey(Survey),
     /// Time the legal affine schedules, and write their distribution
     Explore(Explore),
     /// Transform a file by a schedule or a recipe
@@ -72,9 +74,9 @@ pub struct Input {
     pub file: Option<PathBuf>,
     #[command(flatten)]
     pub toolchain: Toolchain,
-    /// Use the loop nests of this function, in place of pragmas
-    #[arg(long, value_name = "NAME", help_heading = "Reading C")]
-    pub function: Option<String>,
+    /// Use the loop nests of this function, in place of pragmas; repeat it for more
+    #[arg(long = "function", value_name = "NAME", help_heading = "Reading C")]
+    pub functions: Vec<String>,
     /// Declare that a function changes nothing and depends on its arguments alone
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Reading C")]
     pub pure: Vec<String>,
@@ -110,8 +112,8 @@ pub struct Affine {
 #[derive(Args)]
 #[command(next_help_heading = "Measuring")]
 pub struct Measuring {
-    /// Another source file of the program
-    #[arg(long = "with", value_name = "OTHER.c")]
+    /// The program's other source files
+    #[arg(long = "with", value_name = "OTHER.c", num_args = 1..)]
     pub others: Vec<PathBuf>,
     /// An argument for the program
     #[arg(long = "arg", value_name = "TEXT", allow_hyphen_values = true)]
@@ -125,9 +127,9 @@ pub struct Measuring {
     /// Time on generated data, with this value of a size or a scalar
     #[arg(long = "param", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = number_setting)]
     pub values: Vec<(String, String)>,
-    /// Capture the data at the program's Nth entry to the region
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..1 << 60))]
-    pub entry: u64,
+    /// Capture the data at the program's Nth entry to the region [default: the first; with --hot, one for each class of calls]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 60))]
+    pub entry: Option<u64>,
     /// Work on this region alone, counted from 1
     #[arg(long, value_name = "N")]
     pub region: Option<usize>,
@@ -187,7 +189,58 @@ pub struct Recipe {
 }
 
 #[derive(Args)]
-#[command(mut_arg("file", |file| file.required(false).required_unless_present("recipe")))]
+pub struct Survey {
+    /// The program's source files
+    #[arg(value_name = "FILE", required_unless_present = "compile_commands")]
+    pub files: Vec<PathBuf>,
+    /// More of them, as `tune` takes them
+    #[arg(long = "with", value_name = "OTHER.c", num_args = 1..)]
+    pub others: Vec<PathBuf>,
+    /// An argument for the program
+    #[arg(long = "arg", value_name = "TEXT", allow_hyphen_values = true)]
+    pub arguments: Vec<String>,
+    /// A file that the program reads as its standard input [default: an empty one]
+    #[arg(long, value_name = "FILE")]
+    pub stdin: Option<PathBuf>,
+    /// The program's OMP_NUM_THREADS
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    pub threads: Option<u16>,
+    /// Stop the program after this long, and list what it did until then
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub limit: Option<Duration>,
+    /// The folder for the report [default: a new one under polyseek-out]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub toolchain: Toolchain,
+    /// Declare that a function changes nothing and depends on its arguments alone
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Reading C")]
+    pub pure: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "A whole program")]
+pub struct Hot {
+    /// Find the program's costly nests in all its files, tune them for the calls that it makes, and time the whole
+    #[arg(id = "hot", long = "hot")]
+    #[arg(conflicts_with_all = ["recipe", "specialize", "temporaries", "values", "region", "metric", "counters", "shard", "slurm"])]
+    pub is_on: bool,
+    /// Write the changes here, for `patch -p1`, with their recipes beside it [default: best.patch in the run folder]
+    #[arg(long, value_name = "OUT.patch", requires = "hot", conflicts_with = "output")]
+    pub patch: Option<PathBuf>,
+    /// A shell command that judges a run: it reads what the program printed, must succeed, and must print the same for both builds
+    #[arg(long, value_name = "COMMAND", requires = "hot")]
+    pub check: Option<String>,
+    /// An argument of a shorter run, for timing and checking the whole program in place of those of --arg
+    #[arg(long = "check-arg", value_name = "TEXT", allow_hyphen_values = true, requires = "hot")]
+    pub check_arguments: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(mut_arg("file", |file| file.required(false).required_unless_present_any(["recipe", "hot"])))]
 pub struct Tune {
     /// Let floating-point sums and products change their order, and so their rounding
     #[arg(long)]
@@ -220,6 +273,8 @@ pub struct Tune {
     pub input: Input,
     #[command(flatten)]
     pub measuring: Measuring,
+    #[command(flatten)]
+    pub hot: Hot,
 }
 
 #[derive(Args)]
@@ -264,6 +319,9 @@ pub struct Apply {
     /// The file to write [default: standard output]
     #[arg(short = 'o', value_name = "OUT.c")]
     pub output: Option<PathBuf>,
+    /// Write a patch for `patch -p1`, which leaves the loops in place and adds a file with the new code
+    #[arg(long, value_name = "OUT.patch", conflicts_with_all = ["schedule", "output", "dump_after"])]
+    pub patch: Option<PathBuf>,
     /// Print JSON, with the new file's name or text
     #[arg(long)]
     pub json: bool,

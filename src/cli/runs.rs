@@ -10,6 +10,7 @@ use crate::diagnostic::{Error, Result};
 use crate::evaluate::Observer;
 use crate::report;
 use crate::run::{self, REPORT, Run, ensure_distinct, write_whole};
+use crate::survey::Record;
 
 /// Says how a run came out, and which files it has.
 pub fn announce(run: &Run, output: Option<&Path>, json: bool, streams: &mut Streams) -> Result<()> {
@@ -31,8 +32,24 @@ fn protect(output: &Path, runs: &[PathBuf]) -> Result<()> {
 }
 
 pub fn report(options: &options::Report, streams: &mut Streams) -> Result<()> {
-    let paths: Vec<_> = options.runs.iter().flat_map(|path| run::runs_in(path)).collect();
-    let runs = paths.iter().map(|path| Run::read(path)).collect::<Result<Vec<_>>>()?;
+    let mut programs = Vec::new();
+    let mut runs = Vec::new();
+    let mut paths = Vec::new();
+    for path in &options.runs {
+        match Record::read(path)? {
+            Some(record) => {
+                let own = record.runs(path);
+                paths.extend(own.iter().map(|run| run.path.clone()).chain([Record::path(path)]));
+                runs.extend(own);
+                programs.push(record);
+            }
+            None => {
+                let own = run::runs_in(path);
+                runs.extend(own.iter().map(|path| Run::read(path)).collect::<Result<Vec<_>>>()?);
+                paths.extend(own);
+            }
+        }
+    }
     runs.iter().flat_map(Run::notes).for_each(|note| streams.note(&note));
     let output = options.output.clone().unwrap_or_else(|| match &options.runs[..] {
         [only] if only.is_dir() => only.join(REPORT),
@@ -41,7 +58,7 @@ pub fn report(options: &options::Report, streams: &mut Streams) -> Result<()> {
     protect(&output, &paths)?;
     run::ensure_deliverable(&output, None)?;
     let is_picture = output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
-    let text = if is_picture { report::html::picture(&runs) } else { report::html::page(&runs) };
+    let text = if is_picture { report::html::picture(&runs) } else { report::html::page(&programs, &runs) };
     write_whole(&output, text.as_bytes())?;
     let name = output.display().to_string();
     match options.json {

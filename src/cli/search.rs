@@ -12,12 +12,12 @@ use super::streams::Streams;
 use super::transform::hardware;
 use super::{runs, slurm};
 use crate::diagnostic::{Error, Result};
-use crate::evaluate::{Machine, Proposal, Steps, Tolerance, Tunable, coefficient_columns};
+use crate::evaluate::{Machine, Observer, Proposal, Steps, Tolerance, Tunable, coefficient_columns};
 use crate::math::isl::in_time;
 use crate::recipe::{self, Constants};
 use crate::report::{self, progress::Progress};
-use crate::run::{self, Driver, Job, Loaded, Settings, Task};
-use crate::search::{Descent, STRATEGIES, Shard};
+use crate::run::{self, Driver, Job, Loaded, Outcome, Settings, Task};
+use crate::search::{Descent, STRATEGIES, Shard, Stop};
 use crate::space::{Grid, Liberties, Space, Tuning};
 
 const TUNING_BUDGET: Duration = Duration::from_secs(60);
@@ -27,14 +27,14 @@ const USUAL_CANDIDATES: usize = 100;
 impl Measuring {
     /// With `--slurm`, those of its first shard.
     fn settings(&self, line: &Line) -> Settings {
-        let words = line.search().into_iter().map(|word| word.to_string_lossy().into_owned());
         Settings {
             others: self.others.clone(),
             arguments: self.arguments.clone(),
             stdin: self.stdin.clone(),
             startup_limit: self.startup_limit,
             values: self.values.iter().cloned().collect(),
-            entry: self.entry,
+            entry: self.entry.unwrap_or(1),
+            call: None,
             budget: self.budget,
             candidates: self.max_candidates.map(|most| most as usize),
             repeats: self.repeats.map(|repeats| repeats as usize),
@@ -45,7 +45,7 @@ impl Measuring {
             out: self.out.clone(),
             output: self.output.clone(),
             recipe: None,
-            command: ["polyseek".into()].into_iter().chain(words).collect(),
+            command: line.command(),
         }
     }
 }
@@ -118,27 +118,9 @@ pub fn explore(options: &options::Explore, line: &Line, streams: &mut Streams) -
     carry_out(&loaded, (measuring, &settings), &job, line, streams)
 }
 
-/// A job that tunes each chosen region, at each of the sizes to specialise for.
-fn tuning_job<'a>(
-    options: &options::Tune,
-    loaded: &Loaded,
-    start: Instant,
-    search: run::Search<'a>,
-    streams: &mut Streams,
-) -> Result<Job<'a>> {
-    let measuring = &options.measuring;
-    let regions = match measuring.region {
-        Some(_) => vec![choose(loaded, measuring.region, streams)?],
-        None => (0..loaded.regions.len()).collect(),
-    };
-    let sizes = if options.specialize.is_empty() {
-        vec![Vec::new()]
-    } else {
-        options.specialize.iter().map(|sizes| sizes.0.clone()).collect()
-    };
-    let usual_threads = run::usual_threads(regions.iter().map(|&index| &loaded.regions[index]));
-    let usual = if options.reassociate { Tolerance::Reordered } else { Tolerance::Fused };
-    let variants: Vec<_> = sizes.iter().filter(|sizes| !sizes.is_empty()).collect();
+/// The options that define a search of `tune`.
+pub(super) fn defining_options(options: &options::Tune) -> serde_json::Value {
+    let variants: Vec<_> = options.specialize.iter().map(|sizes| &sizes.0).collect();
     let mut defining = json!({"strategy": "tune", "reassociate": options.reassociate, "specialize": variants});
     if !options.temporaries.is_empty() {
         defining["temporaries"] = json!(options.temporaries);
@@ -149,7 +131,39 @@ fn tuning_job<'a>(
     if let Some(error) = options.tolerance {
         defining["tolerance"] = format!("{error:e}").into();
     }
-    Ok(Job {
+    defining
+}
+
+pub(super) fn tuning_settings(options: &options::Tune, line: &Line) -> Settings {
+    let measuring = &options.measuring;
+    let budget = measuring.budget.or(measuring.max_candidates.is_none().then_some(TUNING_BUDGET));
+    Settings { budget, recipe: options.recipe.clone(), ..measuring.settings(line) }
+}
+
+/// The positions of the regions that are tuned.
+fn chosen(measuring: &Measuring, loaded: &Loaded, streams: &mut Streams) -> Result<Vec<usize>> {
+    match measuring.region {
+        Some(_) => Ok(vec![choose(loaded, measuring.region, streams)?]),
+        None => Ok((0..loaded.regions.len()).collect()),
+    }
+}
+
+/// A job that tunes each of the `regions`, at each of the sizes to specialise for.
+fn tuning_job<'a>(
+    options: &options::Tune,
+    loaded: &Loaded,
+    regions: Vec<usize>,
+    start: Instant,
+    search: run::Search<'a>,
+) -> Job<'a> {
+    let sizes = if options.specialize.is_empty() {
+        vec![Vec::new()]
+    } else {
+        options.specialize.iter().map(|sizes| sizes.0.clone()).collect()
+    };
+    let usual_threads = run::usual_threads(regions.iter().map(|&index| &loaded.regions[index]));
+    let usual = if options.reassociate { Tolerance::Reordered } else { Tolerance::Fused };
+    Job {
         name: "tune",
         start,
         tasks: regions
@@ -161,11 +175,44 @@ fn tuning_job<'a>(
         impatient: true,
         total: None,
         coefficients: Tuning::TRAITS.map(String::from).into(),
-        options: defining,
+        options: defining_options(options),
         search,
         recall: &|_, region, label| in_time(|| recipe::parse(region, label)).ok().map(Steps::new),
         restate: &|_| None,
-    })
+    }
+}
+
+/// The search of the tuning space. Only `threads` offers threads to loops that had none.
+fn climb(
+    options: &options::Tune,
+    threads: Option<u16>,
+    settings: &Settings,
+    driver: &mut Driver,
+    machine: &Machine,
+) -> Result<(), Stop> {
+    let threads = threads.unwrap_or_else(|| run::usual_threads([&driver.region].into_iter()));
+    let tuning = Tuning::within(
+        driver.limits.time_left(),
+        &driver.region,
+        hardware(machine, threads),
+        &driver.bench.integers,
+        Liberties { reassociate: options.reassociate, specialise: !options.general },
+    )?;
+    run::climb(driver, settings, &tuning, &|genome| Ok(Proposal::of_genome(&tuning, genome)))
+}
+
+/// One of the searches of `tune --hot`.
+pub(super) fn tune_region(
+    options: &options::Tune,
+    (loaded, index, threads): (&Loaded, usize, u16),
+    settings: &Settings,
+    observer: &mut dyn Observer,
+) -> Result<Outcome> {
+    let search = |driver: &mut Driver, _, machine: &Machine| climb(options, Some(threads), settings, driver, machine);
+    let job = Job { threads, ..tuning_job(options, loaded, vec![index], Instant::now(), &search) };
+    let mut folder = run::carry_out(loaded, settings, &job, observer)?.folder;
+    report::html::write_page(&folder.path)?;
+    folder.summary.regions.drain(..).next().ok_or_else(|| Error::internal("a search has no outcome"))
 }
 
 /// Cuts the large regions of the job, and makes their parts its tasks. Variants for fixed sizes stay whole, and so do the
@@ -184,23 +231,12 @@ fn cut_where_large(loaded: Loaded, settings: &Settings, job: &mut Job, streams: 
 pub fn tune(options: &options::Tune, line: &Line, streams: &mut Streams) -> Result<()> {
     let start = Instant::now();
     let measuring = &options.measuring;
-    let budget = measuring.budget.or(measuring.max_candidates.is_none().then_some(TUNING_BUDGET));
-    let settings = Settings { budget, recipe: options.recipe.clone(), ..measuring.settings(line) };
+    let settings = tuning_settings(options, line);
     let Some(path) = &options.recipe else {
         let loaded = options.input.load(streams)?;
-        let search = |driver: &mut Driver, _, machine: &Machine| {
-            // Only --threads offers threads to loops that had none.
-            let threads = options.threads.unwrap_or_else(|| run::usual_threads([&driver.region].into_iter()));
-            let tuning = Tuning::within(
-                driver.limits.time_left(),
-                &driver.region,
-                hardware(machine, threads),
-                &driver.bench.integers,
-                Liberties { reassociate: options.reassociate, specialise: !options.general },
-            )?;
-            run::climb(driver, &settings, &tuning, &|genome| Ok(Proposal::of_genome(&tuning, genome)))
-        };
-        let mut job = tuning_job(options, &loaded, start, &search, streams)?;
+        let search =
+            |driver: &mut Driver, _, machine: &Machine| climb(options, options.threads, &settings, driver, machine);
+        let mut job = tuning_job(options, &loaded, chosen(measuring, &loaded, streams)?, start, &search);
         let loaded = if options.whole { loaded } else { cut_where_large(loaded, &settings, &mut job, streams) };
         let loaded = loaded.with_temporaries(&options.temporaries, streams)?;
         return carry_out(&loaded, (measuring, &settings), &job, line, streams);
@@ -247,7 +283,11 @@ pub fn tune(options: &options::Tune, line: &Line, streams: &mut Streams) -> Resu
         let keeps_all = fixed.keys().all(|name| !bound.constants.contains_key(name)) && loaded.regions.len() == 1;
         script.bind(&values).ok().filter(|_| keeps_all).map(|best| script.with_defaults(&best))
     };
-    let mut job = Job { recall: &recall, restate: &restate, ..tuning_job(options, &loaded, start, &search, streams)? };
+    let mut job = Job {
+        recall: &recall,
+        restate: &restate,
+        ..tuning_job(options, &loaded, chosen(measuring, &loaded, streams)?, start, &search)
+    };
     job.coefficients = parameters.iter().map(|parameter| parameter.name.clone()).collect();
     job.options["recipe_hash"] = format!("{:x}", Sha256::digest(script.with_defaults(&bound))).into();
     job.options["set"] = json!(fixed);

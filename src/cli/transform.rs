@@ -6,16 +6,18 @@ use rand::SeedableRng;
 use serde_json::json;
 
 use super::input::{choose, read_script};
+use super::line::Line;
 use super::options::{self, SpaceName};
 use super::streams::Streams;
 use crate::backend::c::splice;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::{Machine, Observer, sample_affine, sample_steps, sample_tuning};
-use crate::frontend::Source;
+use crate::frontend::{ORIGINAL_MACRO, Source};
 use crate::lower::dump_after;
 use crate::recipe;
-use crate::run::{ensure_distinct, write_whole};
+use crate::run::{Loaded, ensure_distinct, write_whole};
 use crate::space::Hardware;
+use crate::survey::Patch;
 use crate::transform::Region;
 
 /// Writes a file to `output`, if there is one. The JSON names it, or else holds it.
@@ -48,7 +50,30 @@ fn dump(recipe: &recipe::Recipe, regions: &[Region], pass: &str) -> Result<Strin
     Ok(dumps.join("\n"))
 }
 
-pub fn apply(options: &options::Apply, streams: &mut Streams) -> Result<()> {
+/// Writes the recipe's changes as a patch, in place of those that an earlier one has made to the same functions.
+fn apply_as_patch(
+    options: &options::Apply,
+    (recipe, file): (&recipe::Recipe, &Path),
+    output: &Path,
+    line: &Line,
+    streams: &mut Streams,
+) -> Result<()> {
+    let target = recipe.target()?;
+    let mut request = options.input.request(file, &target, streams)?;
+    request.compiler.defines.push(ORIGINAL_MACRO.into());
+    let loaded = Loaded::read(file, request, &mut Vec::new())?.cut(&target.cuts)?;
+    loaded.protect([&output.to_owned()])?;
+    loaded.ensure_header_stands_alone()?;
+    options.recipe.iter().try_for_each(|recipe| ensure_distinct(output, &[recipe]))?;
+    let source = &loaded.program.source.path;
+    let functions: Vec<_> = loaded.regions.iter().map(|region| region.scop().function.clone()).collect();
+    let mut patch = Patch::default();
+    patch.remove_earlier(&source.canonicalize().map_err(|cause| Error::unreadable(source, cause))?, &functions)?;
+    patch.add(&loaded, &loaded.replacements(recipe, streams)?, &[line.command()])?;
+    deliver(Some(output), (&patch.diff()?, source), options.json, streams)
+}
+
+pub fn apply(options: &options::Apply, line: &Line, streams: &mut Streams) -> Result<()> {
     let Some(path) = &options.recipe else { return apply_schedule(options, streams) };
     let recipe = read_script(path)?.bind(&options.set.iter().cloned().collect())?;
     let target = recipe.target()?;
@@ -56,6 +81,9 @@ pub fn apply(options: &options::Apply, streams: &mut Streams) -> Result<()> {
     if let Some(pass) = &options.dump_after {
         let loaded = options.input.load_target(&file, &target, streams)?;
         return streams.print(dump(&recipe, &loaded.regions, pass)?);
+    }
+    if let Some(output) = &options.patch {
+        return apply_as_patch(options, (&recipe, &file), output, line, streams);
     }
     let named = target.destination.as_ref().filter(|_| options.input.file.is_none()).map(PathBuf::from);
     let output = options.output.clone().or(named);

@@ -16,7 +16,8 @@ use crate::os::{self, Scratch};
 
 /// The most candidates in one file. Starting the compiler costs as much as compiling one or two.
 const BATCH_LIMIT: usize = 16;
-const PROGRAM_LIMIT: Duration = Duration::from_secs(900);
+/// The time for compiling a file of the user's, or for linking.
+pub const PROGRAM_LIMIT: Duration = Duration::from_secs(900);
 
 /// A compiled function.
 #[derive(Clone, Debug)]
@@ -61,7 +62,8 @@ impl Builder {
         std::fs::write(&path, text).map_err(|cause| Error::unwritable(&path, cause)).map(|()| path)
     }
 
-    fn run(&self, command: &mut Command, limit: Duration) -> Result<Built<()>> {
+    /// Runs a compiler.
+    pub fn run(&self, command: &mut Command, limit: Duration) -> Result<Built<()>> {
         command.args(["-w"].into_iter().chain(self.openmp.then_some("-fopenmp")));
         Ok(self.supervise(command, "the compiler", limit, |cause| self.compiler.missing(cause))?.map(drop))
     }
@@ -69,6 +71,15 @@ impl Builder {
     /// Runs a program that was built here, and returns its standard error.
     pub fn execute(&self, program: &Path, arguments: &[String], limit: Duration) -> Result<Built<String>> {
         self.supervise(Command::new(program).args(arguments).stdin(Stdio::null()), "the program", limit, unstartable)
+    }
+
+    /// The numbers that the program of this text writes to standard error. There are none if it fails.
+    pub fn values_of(&self, text: &str) -> Result<Vec<i64>> {
+        let program = self.new_path("program");
+        let built =
+            self.run(self.compiler.bare().arg(self.write(text.as_bytes())?).arg("-o").arg(&program), PROGRAM_LIMIT)?;
+        let printed = if built.is_ok() { self.execute(&program, &[], PROGRAM_LIMIT)?.ok() } else { None };
+        Ok(printed.iter().flat_map(|text| text.split_whitespace()).filter_map(|word| word.parse().ok()).collect())
     }
 
     fn supervise(
@@ -144,20 +155,23 @@ impl Builder {
     pub fn link(&self, text: &[u8], source: &Source, others: &[PathBuf]) -> Result<Built<PathBuf>> {
         let path = self.new_path("program");
         let main = self.write(text)?;
-        let link = |more: &[&str]| {
+        let built = self.linking(|more| {
             let mut command = self.compiler.for_copy_of(source);
             command.arg(&main).args(others).args(self.compiler.program_libraries(text)).args(["-lm", "-ldl"]);
             // Candidates use the program's functions and variables.
             command.args(["-rdynamic", "-fvisibility=default"]).args(more).arg("-o").arg(&path);
-            self.run(&mut command, PROGRAM_LIMIT)
-        };
-        let built = match link(&[])? {
-            // Code made with -fno-pie needs an option that a compile command does not show. Linkers suggest -fPIE
-            // or -fPIC for it.
-            Err(complaint) if complaint.contains("-fPI") => link(&["-no-pie"])?,
-            built => built,
-        };
+            command
+        })?;
         Ok(built.map(|()| path))
+    }
+
+    /// Runs a command that links a program, and that takes more options. Code made with -fno-pie needs one that a compile
+    /// command does not show. Linkers suggest -fPIE or -fPIC for it.
+    pub fn linking(&self, command: impl Fn(&[&str]) -> Command) -> Result<Built<()>> {
+        match self.run(&mut command(&[]), PROGRAM_LIMIT)? {
+            Err(complaint) if complaint.contains("-fPI") => self.run(&mut command(&["-no-pie"]), PROGRAM_LIMIT),
+            built => Ok(built),
+        }
     }
 
     /// Compiles `text`, which stands for `source`, without linking.

@@ -140,6 +140,9 @@ impl FinalCheck<'_, '_> {
             return Ok(Verdict::unchanged(seconds[0]));
         }
         let steps = &heat.rivals[winner.at];
+        if self.setup.call.is_some() {
+            return Ok(Verdict::won_by(steps, seconds));
+        }
         let left = allowed - start.elapsed().as_secs_f64();
         if let Some(rounds) = self.rounds_in_program(steps, &codes[winner.at], seconds, left)? {
             return Ok(Verdict { timed_in_real_program: true, ..Verdict::of_rounds(steps, rounds, None) });

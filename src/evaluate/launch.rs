@@ -52,7 +52,8 @@ pub fn launch(program: &Path, builder: &Builder, setup: &Setup) -> Result<(Launc
         .env("POLYSEEK_PROGRESS", &progress)
         .env("POLYSEEK_JOURNAL", &journal)
         .env("POLYSEEK_MADE", &made)
-        .env("OMP_NUM_THREADS", setup.threads.to_string());
+        .env("OMP_NUM_THREADS", setup.call.as_ref().map_or(setup.threads, |call| call.threads).to_string());
+    os::leave_mpi_job(&mut command);
     os::pass_descriptor(&mut command, theirs.as_raw_fd());
     let processes = Kept::spawn(command).map_err(unstartable)?;
     Ok((Launched { processes, progress, journal, made, entry: setup.entry }, ours, Complaints::new(complaints)))

@@ -6,6 +6,7 @@
               load SYMBOL PATH         -> child PID, the child's replies, then exit STATUS
               footprint                -> ok BYTES BYTES_OF_THEIR_PAGES THREADS_IN_TEAM
               snapshot FOLDER          -> ok, or failed WHY
+              uses THREADS N...        -> ok, or failed WHY
      child:   trace | reset            -> ok
               keep SLOT                -> ok, or failed WHY
               run MICROSECONDS         -> time NANOSECONDS FELL_BACK, or SIGPROF after so long on the processor, unless 0
@@ -116,6 +117,7 @@ static void halt(void) {
 #include "runtime/footprint.c"
 #include "runtime/pages.c"
 #include "runtime/results.c"
+#include "runtime/caches.c"
 
 static int ascending(const void *a, const void *b) {
   return (*(long long *)a > *(long long *)b) - (*(long long *)a < *(long long *)b);
@@ -133,19 +135,25 @@ static void trace(const struct task *task, long *report) {
   merge_runs();
 }
 
-/* For a run too short for the clock: the mean of the faster half of many, with warm caches. */
+static void reset(const struct task *task) {
+  restore_inputs(task->server);
+  repeat_uses();
+}
+
+/* For a run too short for the clock: the mean of the faster half of many, or of fewer if resetting takes long. */
 static double burst(const struct task *task, long *report) {
-    enum { RUNS = 128 };
-    long long times[RUNS], sum = 0;
-    for (int at = 0; at < RUNS; at++) {
-        restore_inputs(task->server);
-        long long start = now();
-        perform(task, report);
-        times[at] = now() - start;
-    }
-    qsort(times, RUNS, sizeof times[0], ascending);
-    for (int at = 0; at < RUNS / 2; at++) sum += times[at];
-    return sum / (RUNS / 2.0);
+  enum { MOST_RUNS = 128, LEAST_RUNS = 4, ENOUGH_NANOSECONDS = 10000000 };
+  long long times[MOST_RUNS], sum = 0, end = now() + ENOUGH_NANOSECONDS;
+  int runs = 0;
+  for (; runs < MOST_RUNS && (runs < LEAST_RUNS || now() < end); runs++) {
+    reset(task);
+    long long start = now();
+    perform(task, report);
+    times[runs] = now() - start;
+  }
+  qsort(times, runs, sizeof times[0], ascending);
+  for (int at = 0; at < runs / 2; at++) sum += times[at];
+  return sum / (double)(runs / 2);
 }
 
 /* Ends the process once it has had the processor for so long. 0 lifts the limit. */
@@ -176,7 +184,7 @@ static void *answer_requests(void *given) {
       reply("\n");
     } else if (!strcmp(line, "trace")) trace(task, report), reply("ok\n");
     else if (!strcmp(line, "burst")) reply("time %.0f 0\n", burst(task, report));
-    else if (!strcmp(line, "reset")) restore_inputs(task->server), reply("ok\n");
+    else if (!strcmp(line, "reset")) reset(task), reply("ok\n");
     else if (sscanf(line, "keep %d", &slot) == 1) reply_whether(keep(slot));
     else if (sscanf(line, "check %d %llu %llu", &slot, slack.bits, slack.bits + 1) == 3) check(slot, slack);
     else _exit(0);
@@ -247,7 +255,7 @@ void polyseek_serve(int in_team, void **variables, long *lengths) {
     } else if (begins(line, "snapshot ")) {
       open_window();
       reply_whether(open_results(line + strlen("snapshot ")));
-    }
+    } else if (begins(line, "uses ")) reply_whether(learn_uses(line + strlen("uses ")));
   }
 }
 

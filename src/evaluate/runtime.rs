@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::diagnostic::{Error, Result};
 
 /// The files that `runtime.c` includes.
-const PARTS: [(&str, &str); 10] = [
+const PARTS: [(&str, &str); 11] = [
     ("arrival.c", include_str!("runtime/arrival.c")),
+    ("caches.c", include_str!("runtime/caches.c")),
     ("footprint.c", include_str!("runtime/footprint.c")),
     ("journal.c", include_str!("runtime/journal.c")),
     ("libc.c", include_str!("runtime/libc.c")),

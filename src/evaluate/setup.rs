@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::build::Builder;
+use super::caches::ReuseDistances;
 use super::counters::Event;
 use super::tolerance::Tolerance;
 use crate::backend::c::driver;
@@ -12,6 +13,17 @@ use crate::backend::c::instrument::Winners;
 use crate::diagnostic::{Error, Result};
 use crate::frontend::{Compiler, Program, defines_main};
 use crate::model::Scop;
+
+/// A call that stands for others in a whole program, which is timed with the winner afterwards.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// The rest of the program, compiled.
+    pub objects: Vec<PathBuf>,
+    /// Whether that needs OpenMP's runtime, and the threads that it runs on.
+    pub has_openmp: bool,
+    pub threads: usize,
+    pub distances: ReuseDistances,
+}
 
 /// How candidates are built and run.
 #[derive(Clone, Debug)]
@@ -30,6 +42,7 @@ pub struct Setup {
     pub values: BTreeMap<String, String>,
     /// Which entry to the region is captured, from 1.
     pub entry: u64,
+    pub call: Option<Call>,
     pub threads: usize,
     pub tolerance: Tolerance,
     pub events: Vec<Event>,
@@ -39,7 +52,16 @@ pub struct Setup {
 
 impl Setup {
     pub fn builder(&self, program: &Program) -> Result<Builder> {
-        Builder::new(&self.compiler, self.threads > 1 || program.regions.iter().any(Scop::has_threads))
+        let has_threads = program.regions.iter().any(Scop::has_threads);
+        Builder::new(
+            &self.compiler,
+            self.threads > 1 || has_threads || self.call.as_ref().is_some_and(|call| call.has_openmp),
+        )
+    }
+
+    /// What the file is linked with.
+    pub fn rest_of_program(&self) -> &[PathBuf] {
+        self.call.as_ref().map_or(&self.others, |call| &call.objects)
     }
 
     /// Whether the data comes from running the user's program.
@@ -55,6 +77,6 @@ impl Setup {
             };
             return Err(Error::refused(format!("--param {name}: the region uses no such variable")).remedy(remedy));
         }
-        Ok(self.values.is_empty() && (program.has_main || others.contains(&true)))
+        Ok(self.values.is_empty() && (self.call.is_some() || program.has_main || others.contains(&true)))
     }
 }

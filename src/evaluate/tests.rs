@@ -24,6 +24,7 @@ impl Setup {
             winners: BTreeMap::new(),
             values: BTreeMap::new(),
             entry: 1,
+            call: None,
             threads: 1,
             tolerance: Tolerance::Fused,
             events: Vec::new(),

@@ -78,7 +78,7 @@ pub fn extend<'a>(
     let mut addition = Addition { arrays, added, entry, copies, facts, keeps_markers: true };
     let print = |addition: &Addition| extended(&source.bytes, definitions.end, addition, &names);
     let Extended { bytes, declaration } = print(&addition)?;
-    let mut file = Source { path: source.path.clone(), bytes, includer: None };
+    let mut file = Source { path: source.path.clone(), bytes, includer: None, ignores_patch: false };
     check_compiles(source, &file, name, request)?;
 
     let mut pragmas = originals().flat_map(|function| definitions.pragmas_in(function.body.span.clone()));

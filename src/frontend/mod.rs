@@ -9,3 +9,7 @@ pub use c::{
 pub use c::{
     Element, Excerpt, Intrinsic, RowLength, Shape, Specifiers, grouped, is_identifier, type_name, vector_bytes,
 };
+pub use c::{
+    GENERATED_SUFFIX, Inspection, Listed, Nest, ORIGINAL_MACRO, Outline, PatchLine, Position, Size, inspect,
+    patch_lines, whole_database,
+};

@@ -23,7 +23,7 @@ use super::overlap;
 use super::state::{Lowering, known_sizes};
 use super::temporaries::Temporaries;
 use crate::diagnostic::Result;
-use crate::lir::{Clause, Guard, Risk, Test};
+use crate::lir::{Clause, Guard, Risk, Span, Test};
 use crate::math::isl::Set;
 use crate::math::{Op, QuasiAffine};
 use crate::model::{ArrayId, Home, Scop, Step};
@@ -46,6 +46,23 @@ pub fn guard_alone(scop: &Scop) -> Result<Guard> {
     guard(scop, &Schedule::original(scop), &BTreeSet::new(), &known_sizes(scop), &mut Temporaries::default())
 }
 
+/// All the memory that the region uses. It may be measured only where [`guard_alone`] passes.
+pub fn spans(scop: &Scop) -> Result<Vec<Span>> {
+    let known = &known_sizes(scop);
+    let mut extents = extents(scop, known)?;
+    extents.retain(|(_, extent)| extent.used != 0.into());
+    let temporaries = &mut Temporaries::default();
+    let mut inspector = Inspector { scop, known, temporaries, may_be_rough: true, is_rough: false, types: Vec::new() };
+    overlap::all_spans(&extents, &mut inspector)
+}
+
+/// Those of the arrays from outside that the region accesses.
+fn extents(scop: &Scop, known: &Set) -> Result<Vec<(ArrayId, Extent)>> {
+    let is_used =
+        |&id: &ArrayId| matches!(scop[id].home, Home::Outside { .. }) && scop.accesses_to(id).next().is_some();
+    scop.array_ids().filter(is_used).map(|id| Ok((id, Extent::of(scop, id, known)?))).collect()
+}
+
 fn guard(
     scop: &Scop,
     schedule: &Schedule,
@@ -59,21 +76,19 @@ fn guard(
     let always = |test| Clause { test, only_if: None };
     let mut clauses: Vec<_> = tests.into_iter().map(always).collect();
 
-    let mut extents = Vec::new();
-    let is_accessed = |id| scop.accesses_to(id).next().is_some();
-    for id in scop.array_ids().filter(|&id| matches!(scop[id].home, Home::Outside { .. }) && is_accessed(id)) {
-        let extent = Extent::of(scop, id, known)?;
+    let mut used_extents = Vec::new();
+    for (id, extent) in extents(scop, known)? {
         clauses.extend(array_tests(scop, id).map(always));
         if extent.used != 0.into() {
             let only_if = extent.used.as_constant().is_none().then_some(&extent.used);
             let tests = layout_tests(scop, id, &extent).into_iter();
             clauses.extend(tests.map(|test| Clause { test, only_if: only_if.cloned() }));
-            extents.push((id, extent));
+            used_extents.push((id, extent));
         }
     }
     let mut measurements = measurements(scop, untrimmed, temporaries)?;
     let clauses = distribute(clauses, &mut measurements);
-    let blocks = overlap::Blocks::of(scop, schedule, &extents, known)?;
+    let blocks = overlap::Blocks::of(scop, schedule, &used_extents, known)?;
     let mut inspector = Inspector { scop, known, temporaries, may_be_rough: true, is_rough: false, types: Vec::new() };
     let mut stages = blocks.stages(&mut inspector)?;
     let mut rough_stages = Vec::new();

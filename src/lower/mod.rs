@@ -54,7 +54,7 @@ mod window;
 
 pub use dots::dot_length;
 pub use extent::Extent;
-pub use guard::guard_alone;
+pub use guard::{guard_alone, spans};
 pub use idle::trap_idle_loops;
 pub use lanes::{can_vectorize, stride, varies, with_shared_locals};
 pub use measurement::measurements;

@@ -243,6 +243,11 @@ fn in_place(scop: &Scop, schedule: &Schedule, a: &Block, b: &Block) -> Result<Ve
     Ok(coincidences)
 }
 
+/// The memory of every block, whether or not it could overlap another.
+pub fn all_spans(extents: &[(ArrayId, Extent)], inspector: &mut Inspector) -> Result<Vec<Span>> {
+    blocks(inspector.scop, extents, inspector.known)?.iter().map(|block| block.span(inspector)).collect()
+}
+
 /// The blocks that could overlap, in the order in which they are measured.
 pub struct Blocks<'a> {
     list: Vec<Block<'a>>,

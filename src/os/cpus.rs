@@ -70,13 +70,21 @@ impl Cpus {
 
     /// The bytes of the data caches of levels 1 and 2, on the first CPU for timing.
     pub fn caches(&self) -> [Option<i64>; 2] {
+        ["1", "2"].map(|level| self.cache(level))
+    }
+
+    /// The same for its last level.
+    pub fn last_cache(&self) -> Option<i64> {
+        ["3", "2"].into_iter().find_map(|level| self.cache(level))
+    }
+
+    fn cache(&self, level: &str) -> Option<i64> {
         let cpu = self.for_timing(1).pop().unwrap_or(0);
-        let size = |level: &str, index: usize| {
+        (0..4).find_map(|index| {
             let read = |name: &str| self.property(cpu, &format!("cache/index{index}/{name}"));
             let is_wanted = read("level")? == level && read("type")? != "Instruction";
             read("size")?.strip_suffix('K')?.parse::<i64>().ok().filter(|_| is_wanted).map(|size| size << 10)
-        };
-        ["1", "2"].map(|level| (0..4).find_map(|index| size(level, index)))
+        })
     }
 }
 

@@ -33,7 +33,12 @@ impl Kept {
 
     /// How the program's first process ended, if it has. Others may live on.
     pub fn status(&mut self) -> Option<ExitStatus> {
-        if self.first_ended.is_none() && readable([Some(self.status.as_fd())], Duration::ZERO) == [true] {
+        self.wait(Duration::ZERO)
+    }
+
+    /// The same, once it has ended or `limit` is over.
+    pub fn wait(&mut self, limit: Duration) -> Option<ExitStatus> {
+        if self.first_ended.is_none() && readable([Some(self.status.as_fd())], limit) == [true] {
             self.read_status();
         }
         self.first_ended

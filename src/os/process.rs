@@ -27,6 +27,13 @@ pub fn kill(process: u32, group: bool) {
     }
 }
 
+/// Whether the thread is on a processor or waits for one.
+pub fn is_running(process: i64, thread: i64) -> bool {
+    let status = std::fs::read(format!("/proc/{process}/task/{thread}/stat")).unwrap_or_default();
+    // The state follows the name, which is in parentheses and may hold any byte.
+    status.rsplit(|&byte| byte == b')').next().is_some_and(|fields| fields.starts_with(b" R"))
+}
+
 /// The effective user's number.
 pub fn user() -> u32 {
     // SAFETY: this call has no arguments and cannot fail.

@@ -40,7 +40,7 @@ pub fn print_cuts(cuts: &Cuts) -> String {
 pub struct Target {
     pub source: Option<String>,
     pub destination: Option<String>,
-    pub procedure: Option<String>,
+    pub procedures: Vec<String>,
     /// The first and last of the procedure's loop nests in each region, in the source's order.
     pub nests: Vec<(usize, usize)>,
     pub cuts: Cuts,
@@ -98,14 +98,21 @@ impl Recipe {
                     }
                     "source" => target.source = name(&SOURCE)?,
                     "destination" => target.destination = name(&DESTINATION)?,
-                    "procedure" => target.procedure = name(&PROCEDURE)?,
-                    "loop" if target.procedure.is_some() => target.nests.push(nests(call)?),
+                    "procedure" => {
+                        target.procedures =
+                            call.matched(&PROCEDURE)?.texts("name")?.into_iter().map(String::from).collect()
+                    }
+                    "loop" if !target.procedures.is_empty() => target.nests.push(nests(call)?),
                     "cut" => add_cuts(call, &mut target.cuts)?,
                     _ => {}
                 }
                 if !target.nests.is_empty() && !target.cuts.is_empty() {
                     return Err(Error::refused("`cut` cannot be used on the nests that `loop` chooses")
                         .remedy("give each part a `loop` of its own"));
+                }
+                if !target.nests.is_empty() && target.procedures.len() > 1 {
+                    return Err(Error::refused("`loop` counts the nests of one procedure, and several are named")
+                        .remedy("choose among their regions with `region`"));
                 }
                 Ok(())
             };

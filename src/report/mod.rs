@@ -3,6 +3,7 @@
 pub mod dependences;
 pub mod extension;
 pub mod html;
+pub mod program;
 pub mod progress;
 pub mod recipe;
 mod roofline;

@@ -105,6 +105,7 @@ impl<'a> Request<'a> {
             ));
         })?;
         let reaching = start.elapsed();
+        bench.imitate_caches()?;
         bench.time_baseline(screening, self.settings.repeats, budget.longest_original())?;
         ensure_guard_passes(scop, &mut bench)?;
         let warnings = doubts::uncounted(setup, &self.settings.counters, &bench.baseline.counts)?;
@@ -181,7 +182,11 @@ impl Course<'_> {
         let rows = self.opened.as_ref().map_or(&[][..], |(folder, _)| &folder.rows);
         let begun: Vec<_> =
             indices.iter().map(|index| rows.iter().any(|row| row.subject.region == index + 1)).collect();
-        let shares = parts::shares(&loads.iter().map(|load| load.portion).collect::<Vec<_>>(), &begun, seconds);
+        let shares = parts::shares(
+            &loads.iter().map(|load| load.portion).collect::<Vec<_>>(),
+            &begun,
+            seconds / parts::LEAST_SECONDS,
+        );
         for (at, load) in loads.iter().enumerate().filter(|&(at, _)| shares[at] == 0.0) {
             let place = &loaded.regions[indices[at]].scop().place;
             let reason =
@@ -242,7 +247,9 @@ impl Course<'_> {
             let portion = slot.portion / (slot.portion + slot.later_portion);
             let turn = Turn { began, now: clock.elapsed(), end: budget_from + seconds, waiting, portion };
             let costs = Costs::of(&bench, settings.repeats);
-            if let Some(warning) = budget.warning(turn, costs).filter(|_| first_row_at.is_none()) {
+            if let Some(warning) =
+                budget.warning(turn, costs).filter(|_| first_row_at.is_none() && setup.call.is_none())
+            {
                 observer.note(&format!("{place}: warning: {warning}"));
             }
             let stop = if first_row_at.is_some() { turn.share() } else { budget.stop(turn, costs) };

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::driver::Driver;
 use crate::diagnostic::{Error, Result};
-use crate::evaluate::{Event, Machine, Observer, Setup, Steps, Tolerance, count};
+use crate::evaluate::{Call, Event, Machine, Observer, Setup, Steps, Tolerance, count};
 use crate::frontend::Compiler;
 use crate::os::interrupted;
 use crate::search::{Shard, Stop};
@@ -17,7 +17,7 @@ use crate::transform::Region;
 
 /// How long a program may take to reach a region, unless the budget is longer: more than most set-ups need, and short
 /// enough to wait for.
-const STARTUP_LIMIT: Duration = Duration::from_secs(60);
+pub const STARTUP_LIMIT: Duration = Duration::from_secs(60);
 
 /// How to measure, and where the results go.
 #[derive(Clone, Debug)]
@@ -29,6 +29,7 @@ pub struct Settings {
     pub startup_limit: Option<Duration>,
     pub values: BTreeMap<String, String>,
     pub entry: u64,
+    pub call: Option<Call>,
     pub budget: Option<Duration>,
     pub candidates: Option<usize>,
     pub repeats: Option<usize>,
@@ -54,6 +55,7 @@ impl Default for Settings {
             startup_limit: None,
             values: BTreeMap::new(),
             entry: 1,
+            call: None,
             budget: None,
             candidates: None,
             repeats: None,
@@ -117,9 +119,11 @@ impl Job<'_> {
 /// The threads for a search of these regions, if the user names no number. Loops that the source runs in parallel get
 /// what OpenMP would give them.
 pub fn usual_threads<'a>(mut regions: impl Iterator<Item = &'a Region>) -> u16 {
-    if !regions.any(|region| region.scop().has_threads()) {
-        return 1;
-    }
+    if regions.any(|region| region.scop().has_threads()) { openmp_threads() } else { 1 }
+}
+
+/// The threads that OpenMP gives a team.
+pub fn openmp_threads() -> u16 {
     // Further numbers are for nested teams.
     let asked = std::env::var("OMP_NUM_THREADS").ok().and_then(|list| list.split(',').next()?.trim().parse().ok());
     let cpus = || std::thread::available_parallelism().map_or(1, |cpus| cpus.get().min(u16::MAX.into()) as u16);
@@ -137,7 +141,7 @@ pub fn affine_settings(strategy: &str, shape: &Shape, expand: bool) -> Value {
 }
 
 /// The program runs several times, and must read the same each time.
-fn ensure_rereadable(stdin: &Path) -> Result<()> {
+pub fn ensure_rereadable(stdin: &Path) -> Result<()> {
     if stdin.metadata().map_err(|cause| Error::unreadable(stdin, cause))?.is_file() {
         return Ok(());
     }
@@ -153,7 +157,7 @@ impl Settings {
             event.probe()?;
             events.extend((!events.contains(&event)).then_some(event));
         }
-        if self.counters.is_empty() {
+        if self.counters.is_empty() && self.call.is_none() {
             let usual: Vec<_> =
                 Event::USUAL.into_iter().filter(|event| event.probe().is_ok() && !events.contains(event)).collect();
             if let Some(reason) = Event::why_none_counts().filter(|_| events.is_empty()) {
@@ -182,6 +186,7 @@ impl Settings {
             winners: BTreeMap::new(),
             values: self.values.clone(),
             entry: self.entry,
+            call: self.call.clone(),
             threads: job.threads.into(),
             tolerance: job.tolerance,
             events,

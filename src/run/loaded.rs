@@ -53,6 +53,17 @@ pub struct Transformed {
     pub loops: BTreeMap<usize, String>,
 }
 
+/// What a recipe makes of one region.
+pub struct Replacement {
+    /// The region's position.
+    pub index: usize,
+    pub code: Generated,
+    /// The steps, for a comment.
+    pub description: String,
+    /// The new loops alone.
+    loops: String,
+}
+
 /// An output with the header's suffix gets the header. If that suffix is `.c`, it needs the header's name.
 fn gets_header(output: &Path, header: &Path) -> bool {
     match header.extension() {
@@ -108,9 +119,13 @@ impl Loaded {
 
     /// The lines with which a recipe chooses the same regions, if they are not just those that pragmas mark.
     pub fn selection(&self) -> String {
-        let chosen = self.request.function.iter().map(|name| format!("procedure(\"{name}\")\n"));
+        let chosen = match &self.request.functions[..] {
+            [] => None,
+            [name] => Some(format!("procedure({name:?})\n")),
+            names => Some(format!("procedure({names:?})\n")),
+        };
         let nests = self.request.nests.iter().map(|(first, last)| format!("loop({first}, {last})\n"));
-        let lines: String = chosen.chain(nests).chain([recipe::print_cuts(&self.cuts)]).collect();
+        let lines: String = chosen.into_iter().chain(nests).chain([recipe::print_cuts(&self.cuts)]).collect();
         if lines.is_empty() { lines } else { format!("\n{lines}") }
     }
 
@@ -224,23 +239,29 @@ impl Loaded {
     pub fn protect<'a>(&self, outputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
         let inputs: Vec<_> =
             self.program.headers.iter().chain([&self.program.source.path]).map(PathBuf::as_path).collect();
-        let Program { source, regions, .. } = &self.program;
-        let borrowed = regions.iter().find_map(|scop| scop.surroundings.includers_function.as_ref());
-        outputs.into_iter().try_for_each(|output| match borrowed.filter(|_| gets_header(output, &source.path)) {
-            Some(function) => {
-                let message = format!("the header's loops call `{function}`, which another file may define otherwise");
-                Err(Error::refused(message)
-                    .remedy("write the output to a .c file, or move that function into the header"))
+        outputs.into_iter().try_for_each(|output| {
+            if gets_header(output, &self.program.source.path) {
+                self.ensure_header_stands_alone()?;
             }
-            None => ensure_distinct(output, &inputs),
+            ensure_distinct(output, &inputs)
+        })
+    }
+
+    /// Refuses to change a header by itself if its new code would be right only in the file that it was read through.
+    pub fn ensure_header_stands_alone(&self) -> Result<()> {
+        let borrowed = self.program.regions.iter().find_map(|scop| scop.surroundings.includers_function.as_ref());
+        borrowed.map_or(Ok(()), |function| {
+            Err(Error::refused(format!(
+                "the header's loops call `{function}`, which another file may define otherwise"
+            ))
+            .remedy("write the output to a .c file, or move that function into the header"))
         })
     }
 
     /// What the recipe prints, and its warnings, go to the observer.
-    pub fn transformed(&self, recipe: &Recipe, observer: &mut dyn Observer) -> Result<Transformed> {
+    pub fn replacements(&self, recipe: &Recipe, observer: &mut dyn Observer) -> Result<Vec<Replacement>> {
         let applied = recipe.apply(&self.regions)?;
-        let mut parts = Vec::new();
-        let mut loops = BTreeMap::new();
+        let mut replacements = Vec::new();
         applied.warnings.iter().for_each(|(place, warning)| observer.note(&format!("{place}: WARNING: {warning}")));
         for (topic, plan) in &applied.printouts {
             observer.printout(*topic, plan)?;
@@ -255,12 +276,22 @@ impl Loaded {
             };
             let codes = plans.iter().enumerate().map(code).collect::<Result<Vec<_>>>()?;
             let texts: Vec<_> = codes.iter().map(|code| code.loops.join("\n")).collect();
-            loops.insert(index, texts.join("\n\n/* or else */\n"));
+            let loops = texts.join("\n\n/* or else */\n");
             let description = plans.iter().map(Plan::description).collect::<Vec<_>>().join("\nor else:\n");
             let code = codes.into_iter().reduce(Generated::or_else);
-            parts.extend(code.map(|code| (self.regions[index].scop(), code, description)));
+            replacements.extend(code.map(|code| Replacement { index, code, description, loops }));
         }
-        let parts: Vec<_> = parts.iter().map(|(scop, code, description)| (*scop, code, description.as_str())).collect();
+        Ok(replacements)
+    }
+
+    /// The file with those replacements.
+    pub fn transformed(&self, recipe: &Recipe, observer: &mut dyn Observer) -> Result<Transformed> {
+        let replacements = self.replacements(recipe, observer)?;
+        let parts: Vec<_> = replacements
+            .iter()
+            .map(|new| (self.regions[new.index].scop(), &new.code, new.description.as_str()))
+            .collect();
+        let loops = replacements.iter().map(|new| (new.index, new.loops.clone())).collect();
         let source = &self.program.source;
         let changed = splice(&source.bytes, &parts);
         let header = source.includer.as_ref().map(|_| (source.path.clone(), changed.clone()));

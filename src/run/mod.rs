@@ -22,10 +22,13 @@ mod store;
 pub use course::{carry_out, has_begun};
 pub use driver::Driver;
 pub use home::ensure_writable;
-pub use job::{Job, Search, Settings, Task, affine_settings, usual_threads};
+pub use job::{
+    Job, STARTUP_LIMIT, Search, Settings, Task, affine_settings, ensure_rereadable, openmp_threads, usual_threads,
+};
 pub use judge::{climb, search, search_affine};
 pub use listing::vectors;
-pub use loaded::{Loaded, large_stacks};
+pub use loaded::{Loaded, Replacement, large_stacks};
+pub use parts::shares;
 pub use replay::{Replay, replay};
 pub use store::{
     Baseline, Link, Listing, Outcome, REPORT, Row, Run, Status, Subject, Summary, ensure_deliverable, ensure_distinct,

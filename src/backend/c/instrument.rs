@@ -21,10 +21,15 @@ const OTHER: &str = "polyseek_other";
 pub type Winners = BTreeMap<usize, Generated>;
 
 /// A range of the user's file, and the text in its place.
-type Patch = (Range<usize>, String);
+pub type Patch = (Range<usize>, String);
 
 /// Puts `before` and `after` around the region, or around `code` in its place as the output file has it.
-fn enclosed(source: &Source, scop: &Scop, code: Option<&Generated>, [before, after]: [&str; 2]) -> Result<Vec<Patch>> {
+pub(super) fn enclosed(
+    source: &Source,
+    scop: &Scop,
+    code: Option<&Generated>,
+    [before, after]: [&str; 2],
+) -> Result<Vec<Patch>> {
     let Some(code) = code else {
         let [before, after] = match other_inclusions(scop, "polyseek_", OTHER) {
             Some(count) => [

@@ -2,14 +2,15 @@
 //!
 //! `region` prints a whole program: the guard (`guard`, `clause`, `overlap`), the allocations (`storage`) and the loops
 //! (`loops`, `expression`), with the user's own text as the other branch. `macros` adds the definitions that those use,
-//! `conditionals` the tests that the preprocessor makes, and `splice` puts the result into the user's file. `team` has
-//! what OpenMP in the source calls for.
+//! `conditionals` the tests that the preprocessor makes, and `splice` puts the result into the user's file. `detached` puts it
+//! into a file of its own instead. `team` has what OpenMP in the source calls for.
 //!
 //! `harness`, `driver`, `inputs` and `diagnosis` are the C with which a region is measured, and `peaks` that with which
-//! the machine is. `extension` prints what `extend` adds to a file.
+//! the machine is. `recording` watches a whole program. `extension` prints what `extend` adds to a file.
 
 mod clause;
 mod conditionals;
+pub mod detached;
 mod diagnosis;
 pub mod driver;
 mod expression;
@@ -26,6 +27,7 @@ mod operators;
 mod overlap;
 pub mod peaks;
 mod printer;
+pub mod recording;
 mod region;
 mod span;
 mod splice;

@@ -17,6 +17,15 @@ impl Loops {
     /// The function that reports two values: the operations and the bytes of a second.
     pub const SYMBOL: &str = "polyseek_peaks";
 
+    /// A program that writes the values of such a `text` to standard error.
+    pub fn program(text: &str) -> String {
+        format!(
+            "{text}\nint dprintf(int, const char *, ...);\nint main(void) {{\n  long report[3] = {{0}};\n  {}(0, 0, report);\n  \
+             return !report[0] || dprintf(2, \"%ld %ld\", report[1], report[2]) < 0;\n}}\n",
+            Loops::SYMBOL
+        )
+    }
+
     pub fn text(&self) -> String {
         let Loops { ty, lanes, chains, vector_bytes, bytes, threads } = self;
         let each: String = (0..*chains).map(|chain| format!(" action(x{chain}, {chain})")).collect();

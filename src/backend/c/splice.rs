@@ -3,10 +3,20 @@
 use super::region::Generated;
 use crate::model::Scop;
 
+/// How the file's lines end.
+pub(super) fn line_end(file: &[u8]) -> &'static str {
+    let is_crlf = file.iter().position(|&byte| byte == b'\n').is_some_and(|at| file[..at].ends_with(b"\r"));
+    if is_crlf { "\r\n" } else { "\n" }
+}
+
+/// Any text as a comment, whose later lines begin after `line_break`.
+pub(super) fn comment(text: &str, line_break: &str) -> String {
+    format!("/* {} */", text.replace("*/", "* /").replace("/*", "/ *").replace('\n', &format!("{line_break}   ")))
+}
+
 /// The file with each region replaced, under a comment. All other bytes stay as they are.
 pub fn splice(file: &[u8], regions: &[(&Scop, &Generated, &str)]) -> Vec<u8> {
-    let crlf = file.iter().position(|&byte| byte == b'\n').is_some_and(|at| file[..at].ends_with(b"\r"));
-    let newline = if crlf { "\r\n" } else { "\n" };
+    let newline = line_end(file);
     let mut output = Vec::new();
     let mut from = 0;
     for (scop, generated, description) in regions {
@@ -21,13 +31,10 @@ pub fn splice(file: &[u8], regions: &[(&Scop, &Generated, &str)]) -> Vec<u8> {
                 .map(|line| if line.starts_with('#') { line.to_owned() } else { format!("{indent}{line}") });
             each.collect::<Vec<_>>().join(newline)
         };
-        let comment = format!(
+        let about = format!(
             "polyseek: the new loops run where they are proven right, and the original ones otherwise.\n{description}"
         );
-        let comment = format!(
-            "/* {} */",
-            comment.replace("*/", "* /").replace("/*", "/ *").replace('\n', &format!("{newline}{indent}   "))
-        );
+        let comment = comment(&about, &format!("{newline}{indent}"));
         let [before, after] = generated.as_configured();
         output.extend(&file[from..scop.replaced.start]);
         output.extend(format!("{comment}{newline}{}{newline}", render(&before)).bytes());

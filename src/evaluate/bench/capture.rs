@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{Bench, Candidate, FOREVER, Timing, Tried};
-use crate::backend::c::{driver, harness, instrument};
+use crate::backend::c::{driver, harness, instrument, recording};
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::Setup;
 use crate::evaluate::build::Compiled;
+use crate::evaluate::caches::cold_distance;
 use crate::evaluate::host::{Arrival, Host, Silence};
 use crate::evaluate::screen::Sizes;
 use crate::frontend::Program;
@@ -56,7 +57,7 @@ impl<'a> Bench<'a> {
     ) -> Result<Bench<'a>> {
         let builder = setup.builder(program)?;
         let (text, others) = match setup.runs_program(program)? {
-            true => (instrument::capturing(program, &setup.winners, scop)?, &setup.others[..]),
+            true => (instrument::capturing(program, &setup.winners, scop)?, setup.rest_of_program()),
             false => (
                 driver::program(scop, &setup.values)?.into_bytes(),
                 if program.has_main { &setup.others[..] } else { &setup.others[..0] },
@@ -116,6 +117,27 @@ impl<'a> Bench<'a> {
         };
         bench.snapshot(&function(footprint), &function(values))?.map_err(|outcome| bench.failure(outcome))?;
         Ok(bench)
+    }
+
+    /// From now on each run begins with the caches as the program has them at such a call.
+    pub fn imitate_caches(&mut self) -> Result<()> {
+        const SYMBOL: &str = "polyseek_spans";
+        // The spans of a region in a team are one thread's.
+        let Some(call) = self.setup.call.as_ref().filter(|_| !self.scop.is_in_team()) else { return Ok(()) };
+        let function = harness::function(self.scop, SYMBOL, &recording::span_ends(self.scop, "polyseek_report")?);
+        let ends = self.values_of(SYMBOL, &(self.prelude.clone() + &function))?;
+        let uses = call.distances.uses(ends.as_chunks().0, cold_distance());
+        if !uses.is_empty() {
+            let numbers: String = uses.iter().flatten().map(|number| format!(" {number}")).collect();
+            // Without the memory for it the caches stay warm.
+            _ = self.host.ask(&format!("uses {}{numbers}", self.setup.threads), FOREVER)?;
+        }
+        Ok(())
+    }
+
+    /// The bytes of other memory that pass through the caches between two calls.
+    pub fn reuse_distance(&self) -> i64 {
+        self.setup.call.as_ref().map_or(0, |call| call.distances.farthest())
     }
 
     fn snapshot(&mut self, footprint: &Compiled, values: &Compiled) -> Tried<()> {

@@ -24,8 +24,10 @@ const SHORT_RUN_NANOSECONDS: u64 = 10_000;
 const CHEAP_CHECK: Duration = Duration::from_millis(15);
 /// A function that only reports on the machine takes a fraction of a second to build and to run, unless it hangs.
 const REPORT_LIMIT: Duration = Duration::from_secs(60);
+/// Short runs in a whole program's state of the caches are repeated for no longer, since bringing that about takes time.
+const REPEATING_LIMIT: Duration = Duration::from_millis(40);
 /// With these flags a legal schedule gives the same bits as the original.
-const EXACT_FLAGS: [&str; 2] = ["-fno-fast-math", "-ffp-contract=off"];
+pub const EXACT_FLAGS: [&str; 2] = ["-fno-fast-math", "-ffp-contract=off"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Timing {
@@ -260,7 +262,10 @@ impl<'a> Bench<'a> {
         if effort.counts_first(first_seconds) {
             timing.add(first);
         }
-        while effort.wants_more(first_seconds, &timing.samples) {
+        let start = Instant::now();
+        let is_limited = self.setup.call.is_some() && effort.repeats.is_none();
+        let has_time = |timing: &Timing| !is_limited || timing.samples.len() < 2 || start.elapsed() < REPEATING_LIMIT;
+        while effort.wants_more(first_seconds, &timing.samples) && has_time(&timing) {
             timing.add(heard!(self.run(counters, 2.0 * effort.cut_off, None)));
         }
         Ok(Ok(timing))

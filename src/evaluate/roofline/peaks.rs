@@ -2,7 +2,6 @@
 
 use crate::backend::c::peaks::Loops;
 use crate::diagnostic::Result;
-use crate::evaluate::bench::Bench;
 use crate::evaluate::machine::Machine;
 use crate::model::Scalar;
 use crate::os::Room;
@@ -19,20 +18,24 @@ const MOST_BYTES: f64 = (256 << 20) as f64;
 const ROOM_SHARE: f64 = 0.25;
 
 /// A second's worth.
+#[derive(Clone, Copy)]
 pub struct Peaks {
     pub operations: f64,
     pub bytes: f64,
 }
 
+/// Builds the function of this name in this text, runs it, and gives the values that it reports.
+pub type Runner<'a> = &'a mut dyn FnMut(&str, &str) -> Result<Vec<i64>>;
+
 /// The peaks for elements of type `ty` and for data of so many `bytes`, unless the loops fail to build or to run.
-pub fn measure(bench: &mut Bench, machine: &Machine, ty: Scalar, bytes: f64, threads: usize) -> Result<Option<Peaks>> {
+pub fn measure(run: Runner, machine: &Machine, ty: Scalar, bytes: f64, threads: usize) -> Result<Option<Peaks>> {
     let (lanes, chains) = match ty {
         Scalar::LongDouble => (1, LONG_DOUBLE_CHAINS),
         _ => (machine.vector_bytes / ty.bytes() as i64, MOST_CHAINS.min(machine.registers - OPERAND_REGISTERS)),
     };
     let bytes = bytes.min(MOST_BYTES).min(ROOM_SHARE * Room::now().bytes as f64) as i64;
     let loops = Loops { ty, lanes, chains, vector_bytes: machine.vector_bytes, bytes, threads };
-    Ok(match bench.values_of(Loops::SYMBOL, &loops.text())?[..] {
+    Ok(match run(Loops::SYMBOL, &loops.text())?[..] {
         [operations, bytes] => Some(Peaks { operations: operations as f64, bytes: bytes as f64 }),
         _ => None,
     })

@@ -14,8 +14,16 @@ use super::region::{self, raw_span};
 use super::resolve::unit::{Unit, children};
 use crate::diagnostic::{Error, Result};
 
-/// The nests, and the reason that each loop left out is not analysable.
-pub fn discover(source: &Source, name: &str, request: &Request) -> Result<(Vec<Marked>, Vec<Error>)> {
+/// A loop that is not analysable.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    /// Where it begins in the file.
+    pub offset: usize,
+    pub reason: Error,
+}
+
+/// The nests, and the loops that are left out.
+pub fn discover(source: &Source, name: &str, request: &Request) -> Result<(Vec<Marked>, Vec<Refusal>)> {
     let text = Text::new(source, &[], &HashMap::new(), &request.compiler)?;
     let chunks = Chunks::new(&text.code);
     let Some(function) = chunks.definition(name) else {
@@ -38,13 +46,13 @@ pub fn discover(source: &Source, name: &str, request: &Request) -> Result<(Vec<M
     let kept = BTreeMap::new();
     let mut unit = region::unit(&text, &chunks, (&active, &kept), &active, request)?;
     let body = unit.enter_function(&chunks.span(function))?.statement;
-    let mut search = Search { unit: &unit, source, request, regions: Vec::new(), reasons: Vec::new() };
+    let mut search = Search { unit: &unit, source, request, regions: Vec::new(), refusals: Vec::new() };
     if request.nests.is_empty() {
         search.inside(&body);
     } else {
         search.choose(&body, name)?;
     }
-    Ok((search.regions, search.reasons))
+    Ok((search.regions, search.refusals))
 }
 
 struct Search<'a> {
@@ -52,7 +60,7 @@ struct Search<'a> {
     source: &'a Source,
     request: &'a Request,
     regions: Vec<Marked>,
-    reasons: Vec<Error>,
+    refusals: Vec<Refusal>,
 }
 
 fn is_loop(statement: &Statement) -> bool {
@@ -131,8 +139,8 @@ impl Search<'_> {
                     taken = length;
                 }
                 failure => {
-                    let is_new = |error: &Error| !self.reasons.iter().any(|known| known.place == error.place);
-                    self.reasons.extend(failure.and_then(Result::err).filter(is_new));
+                    let offset = self.unit.text.raw_offset(self.unit.span(first).start).1;
+                    self.refusals.extend(failure.and_then(Result::err).map(|reason| Refusal { offset, reason }));
                     self.inside(first);
                 }
             }

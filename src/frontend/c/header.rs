@@ -16,7 +16,7 @@ use crate::diagnostic::{Error, Result};
 pub fn locate(named: &Source, request: &Request) -> Result<Option<(Source, Vec<Error>)>> {
     let text = Text::new(named, &[], &HashMap::new(), &request.compiler)?;
     let holder = |offset: &usize| text.inclusions.iter().rposition(|inclusion| inclusion.span.contains(offset));
-    let offsets: Vec<_> = match &request.function {
+    let offsets: Vec<_> = match request.functions.first() {
         Some(name) => {
             let chunks = Chunks::new(&text.code);
             // A function's body may be a header too.
@@ -37,7 +37,7 @@ pub fn locate(named: &Source, request: &Request) -> Result<Option<(Source, Vec<E
     else {
         return Ok(None);
     };
-    let mut header = Source::read(Path::new(plain_name(&text.inclusions[chosen].file)))?;
+    let mut header = Source::read_for(Path::new(plain_name(&text.inclusions[chosen].file)), &request.compiler)?;
     let refusal = || {
         Error::refused(format!("the loops are in {}, whose text cannot take the place of an #include", header.name()))
             .at(text.place(offsets[0]))
@@ -105,7 +105,7 @@ struct Tree<'a> {
 impl<'a> Tree<'a> {
     fn new(named: &'a Source, inclusions: &'a [Inclusion], chosen: usize) -> Tree<'a> {
         let own = inclusions.iter().enumerate().filter(|(_, inclusion)| !inclusion.is_system);
-        let files = own.filter_map(|(at, inclusion)| Some((at, std::fs::read(&inclusion.file).ok()?))).collect();
+        let files = own.filter_map(|(at, inclusion)| Some((at, named.read_other(&inclusion.file)?))).collect();
         Tree { named, inclusions, chosen, files, nested: BTreeSet::new() }
     }
 

@@ -3,6 +3,7 @@
 //! `region` takes the marked regions through them, and `discover` finds regions where none is marked.
 //! `stretches` finds where a region can be cut.
 //! `header` finds the included file that holds them, if the named file does not.
+//! `outline` lists the loops of a whole unit, for `survey`.
 //! `definitions` reads whole functions, for `extend`.
 
 mod declarator;
@@ -11,6 +12,7 @@ mod discover;
 mod extract;
 mod header;
 mod normalise;
+mod outline;
 mod parse;
 mod preprocess;
 mod region;
@@ -25,9 +27,12 @@ pub use definitions::{
     Definitions, Element, Excerpt, Function, Intrinsic, RowLength, Shape, Specifiers, grouped, is_identifier,
     vector_bytes,
 };
+pub use discover::Refusal;
+pub use outline::{Nest, Outline, Position, Size};
 pub use preprocess::compiler::Compiler;
-pub use preprocess::database::from_database;
+pub use preprocess::database::{Listed, from_database, whole_database};
 pub use preprocess::lex::rename;
+pub use preprocess::patch_lines::{GENERATED_SUFFIX, ORIGINAL_MACRO, PatchLine, patch_lines};
 pub use preprocess::source::Source;
 pub use request::Request;
 pub use resolve::symbols::{Storage, VariableId};
@@ -55,9 +60,9 @@ pub struct Program {
 }
 
 pub fn read(path: &Path, request: &Request) -> Result<Program> {
-    let named = Source::read(path)?;
+    let named = Source::read_for(path, &request.compiler)?;
     read_source(named.clone(), request).or_else(|refusal| {
-        let is_own = request.function.is_none() && !named.marked()?.is_empty();
+        let is_own = request.functions.is_empty() && !named.marked()?.is_empty();
         let header = if is_own || refusal.kind != Kind::Refused { None } else { header::locate(&named, request)? };
         let (header, notes) = header.ok_or(refusal)?;
         let mut program = read_source(header, request)?;
@@ -66,11 +71,47 @@ pub fn read(path: &Path, request: &Request) -> Result<Program> {
     })
 }
 
+/// What the front end makes of the loops of some functions, of which none need be analysable.
+pub struct Inspection {
+    pub source: Source,
+    pub regions: Vec<Scop>,
+    pub refusals: Vec<Refusal>,
+}
+
+/// Reads the request's functions, which lie in `holder`: the file at `path`, or one that it includes.
+pub fn inspect(path: &Path, holder: &Path, request: &Request) -> Result<Inspection> {
+    let named = Source::read_for(path, &request.compiler)?;
+    let is_named = path.canonicalize().ok() == holder.canonicalize().ok();
+    let header = if is_named { None } else { header::locate(&named, request)? };
+    let source = header.map_or(named, |(header, _)| header);
+    let (marked, refusals) = discover_all(&source, request)?;
+    let regions = if marked.is_empty() { Vec::new() } else { region::analyse(&source, &marked, request)?.regions };
+    Ok(Inspection { source, regions, refusals })
+}
+
+/// The nests of the request's functions, in the file's order.
+fn discover_all(source: &Source, request: &Request) -> Result<(Vec<Marked>, Vec<Refusal>)> {
+    let mut marked = Vec::new();
+    let mut refusals = Vec::new();
+    for name in &request.functions {
+        let (own_marked, own_refusals) = discover::discover(source, name, request)?;
+        marked.extend(own_marked);
+        refusals.extend(own_refusals);
+    }
+    marked.sort_by_key(|region| region.replaced.start);
+    marked.dedup_by_key(|region| region.replaced.start);
+    Ok((marked, refusals))
+}
+
 fn read_source(source: Source, request: &Request) -> Result<Program> {
-    let (marked, skipped) = match &request.function {
-        Some(name) => discover::discover(&source, name, request)?,
-        None => (source.marked()?, Vec::new()),
-    };
+    let (marked, refusals) =
+        if request.functions.is_empty() { (source.marked()?, Vec::new()) } else { discover_all(&source, request)? };
+    let mut skipped = Vec::<Error>::new();
+    for Refusal { reason, .. } in refusals {
+        if skipped.iter().all(|known| known.place != reason.place) {
+            skipped.push(reason);
+        }
+    }
     let analysis = region::analyse(&source, &marked, request)?;
     if !analysis.regions.is_empty() {
         return Ok(Program {
@@ -82,7 +123,7 @@ fn read_source(source: Source, request: &Request) -> Result<Program> {
             skipped,
         });
     }
-    Err(match (&request.function, skipped.into_iter().next()) {
+    Err(match (request.functions.first(), skipped.into_iter().next()) {
         (_, Some(reason)) => reason,
         (Some(name), None) => {
             Error::refused(format!("`{name}` has no loops")).remedy("name the function that holds the loop nest")

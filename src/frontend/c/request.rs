@@ -8,9 +8,9 @@ use super::preprocess::compiler::Compiler;
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub compiler: Compiler,
-    /// Look for loop nests in this function, in place of pragmas.
-    pub function: Option<String>,
-    /// If there are any: the first and last of that function's loop nests in each region, counted from 0.
+    /// Look for loop nests in these functions, in place of pragmas.
+    pub functions: Vec<String>,
+    /// If there are any: the first and last of the one function's loop nests in each region, counted from 0.
     pub nests: Vec<(usize, usize)>,
     /// Functions that the user declares pure.
     pub pure: Vec<String>,

@@ -4,6 +4,7 @@ mod axis;
 mod chart;
 mod graph;
 mod plots;
+mod program;
 mod roofline;
 mod tables;
 
@@ -16,6 +17,7 @@ use self::plots::Search;
 use super::run::{duration, reason, tally, verdict};
 use crate::diagnostic::Result;
 use crate::run::{Listing, REPORT, Run, Subject, Summary, write_whole};
+use crate::survey::Record;
 
 /// The keys of a run's identity that a reader wants to see.
 const FACTS: [&str; 11] =
@@ -136,13 +138,18 @@ fn run_section(run: &Run, searches: &[Search]) -> Markup {
     }
 }
 
-pub fn page(runs: &[Run]) -> String {
+/// The `programs` come first. Their searches are among the `runs`.
+pub fn page(programs: &[Record], runs: &[Run]) -> String {
     let searches: Vec<_> = runs.iter().map(Search::all).collect();
     let source = |run: &Run| run.summary.as_ref().map(|summary| summary.source.clone()).filter(|name| !name.is_empty());
     let mut names: Vec<_> =
         runs.iter().map(|run| source(run).unwrap_or_else(|| run.path.display().to_string())).collect();
     names.dedup();
-    let title = if let [only] = &names[..] { only.clone() } else { super::count(runs.len(), "run") };
+    let title = match &names[..] {
+        _ if !programs.is_empty() => "The whole program".into(),
+        [only] => only.clone(),
+        _ => super::count(runs.len(), "run"),
+    };
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -155,9 +162,10 @@ pub fn page(runs: &[Run]) -> String {
             }
             body {
                 h1 { (title) }
-                @if runs.len() > 1 { div.pair { (race(&searches.iter().flatten().collect::<Vec<_>>())) } }
+                @for record in programs { (program::section(record)) }
+                @if runs.len() > 1 && programs.is_empty() { div.pair { (race(&searches.iter().flatten().collect::<Vec<_>>())) } }
                 @for (run, run_searches) in runs.iter().zip(&searches) {
-                    @if runs.len() > 1 { h2 { (run_name(run)) } }
+                    @if runs.len() > 1 || !programs.is_empty() { h2 { (run_name(run)) } }
                     (run_section(run, run_searches))
                 }
             }
@@ -186,6 +194,6 @@ pub fn picture(runs: &[Run]) -> String {
 /// Writes the page of the run in a folder into that folder, and returns the run.
 pub fn write_page(folder: &Path) -> Result<Run> {
     let run = Run::read(folder)?;
-    write_whole(&folder.join(REPORT), page(std::slice::from_ref(&run)).as_bytes())?;
+    write_whole(&folder.join(REPORT), page(&[], std::slice::from_ref(&run)).as_bytes())?;
     Ok(run)
 }

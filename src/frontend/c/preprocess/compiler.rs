@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use self::arguments::{Argument, Role};
+use super::patch_lines::ORIGINAL_MACRO;
 use super::source::Source;
 use crate::diagnostic::{Error, Result};
 
@@ -68,11 +69,48 @@ impl Compiler {
 
     /// The compiler, set up for a copy of `source` that lies elsewhere.
     pub fn for_copy_of(&self, source: &Source) -> Command {
+        self.reading(&[OsString::from("-iquote"), source.folder().into()])
+    }
+
+    /// The compiler, set up for a source in its own place.
+    pub fn for_source(&self) -> Command {
+        self.reading(&[])
+    }
+
+    fn reading(&self, options: &[OsString]) -> Command {
         let mut command = self.bare();
         command.args(as_text(self.arguments(&[Role::ForcedHeader])));
-        command.arg("-iquote").arg(source.folder()).args(self.defines.iter().map(|define| format!("-D{define}")));
+        command.args(options).args(self.defines.iter().map(|define| format!("-D{define}")));
         command.args(self.includes.iter().flat_map(|folder| [OsString::from("-I"), folder.into()]));
         command
+    }
+
+    /// The compiler that reads the `copy` of each of the user's headers and folders of headers, where it has one.
+    pub fn with_copies(&self, copy: &dyn Fn(&Path) -> Option<PathBuf>) -> Compiler {
+        let moved = |argument: Argument| {
+            let is_path = argument.role() == Role::ForcedHeader || ["-I", "-iquote"].contains(&argument.name.as_str());
+            let path = argument.value.as_deref().filter(|_| is_path).and_then(|path| copy(Path::new(path)));
+            path.map_or(argument.words, |path| vec![argument.name, path.to_string_lossy().into_owned()])
+        };
+        let roles = [Role::Compiling, Role::ForcedHeader];
+        Compiler {
+            program: self.split_program().0.to_vec(),
+            flags: self.arguments(&roles).into_iter().flat_map(moved).collect(),
+            defines: self.defines.clone(),
+            includes: self.includes.iter().map(|folder| copy(folder).unwrap_or(folder.clone())).collect(),
+        }
+    }
+
+    /// Whether it is told to leave out what an earlier patch has added.
+    pub fn ignores_patch(&self) -> bool {
+        self.defines.iter().any(|define| define.split('=').next() == Some(ORIGINAL_MACRO))
+    }
+
+    /// Whether its flags turn OpenMP on.
+    pub fn has_openmp(&self) -> bool {
+        let is_openmp =
+            |name: &str| ["-fopenmp", "-qopenmp", "-fiopenmp"].contains(&name.split('=').next().unwrap_or(name));
+        self.arguments(&[Role::Compiling]).iter().any(|argument| is_openmp(&argument.name))
     }
 
     pub fn missing(&self, cause: std::io::Error) -> Error {

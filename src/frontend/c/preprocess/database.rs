@@ -114,18 +114,50 @@ impl Entry {
     }
 }
 
-/// How the database at `path`, or in that folder, compiles `file`.
-pub fn from_database(path: &Path, file: &Path, note: &mut dyn FnMut(&str)) -> Result<Compiler> {
+/// The path and the entries of the database at `path`, or in that folder.
+fn read(path: &Path) -> Result<(PathBuf, Vec<Entry>)> {
     let path = if path.is_dir() { path.join(NAME) } else { path.to_owned() };
     let unreadable = |cause: &dyn std::fmt::Display| {
         Error::unreadable(&path, cause)
             .remedy("make it with cmake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, or with bear -- make")
     };
-    file.metadata().map_err(|cause| Error::unreadable(file, cause))?;
     let bytes = std::fs::read(&path).map_err(|cause| unreadable(&cause))?;
     let text = bytes.strip_prefix(super::lex::BYTE_ORDER_MARK).unwrap_or(&bytes);
     let mut entries: Vec<Entry> = serde_json::from_slice(text).map_err(|cause| unreadable(&cause))?;
     entries.iter_mut().for_each(|entry| entry.directory = path.parent().unwrap_or(&path).join(&entry.directory));
+    Ok((path, entries))
+}
+
+/// A source that a database lists.
+pub struct Listed {
+    /// Its canonical path.
+    pub file: PathBuf,
+    pub compiler: Compiler,
+    /// The object that the build makes of it, or else the source.
+    pub output: PathBuf,
+}
+
+/// Every source that the database lists and that exists, each with its first command.
+pub fn whole_database(path: &Path) -> Result<Vec<Listed>> {
+    let (_, entries) = read(path)?;
+    let mut seen = std::collections::BTreeSet::new();
+    let mut listed = Vec::new();
+    for entry in entries.iter().filter(|entry| !entry.is_internal()) {
+        let is_source = arguments::file_role(&entry.file.to_string_lossy()) == Some(Role::ProgramFile);
+        let Ok(file) = entry.directory.join(&entry.file).canonicalize() else { continue };
+        if is_source && seen.insert(file.clone()) {
+            let (_, arguments) = entry.command()?;
+            let output = arguments.iter().find_map(|argument| Some(entry.directory.join(argument.value_of("-o")?)));
+            listed.push(Listed { compiler: entry.compiler(&entries)?, output: output.unwrap_or(file.clone()), file });
+        }
+    }
+    Ok(listed)
+}
+
+/// How the database at `path`, or in that folder, compiles `file`.
+pub fn from_database(path: &Path, file: &Path, note: &mut dyn FnMut(&str)) -> Result<Compiler> {
+    file.metadata().map_err(|cause| Error::unreadable(file, cause))?;
+    let (path, entries) = read(path)?;
     let is_for_file = |entry: &&Entry| is_same(&entry.directory.join(&entry.file), file) && !entry.is_internal();
     let for_file: Vec<_> = entries.iter().filter(is_for_file).collect();
     let database = path.display();

@@ -8,6 +8,7 @@ pub mod lex;
 pub mod libm;
 pub mod macros;
 pub mod nesting;
+pub mod patch_lines;
 pub mod pragmas;
 pub mod source;
 pub mod synonyms;

@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::language;
+use super::compiler::Compiler;
 use super::lex::{self, Class, Token};
 use super::nesting::{Includer, line_directive};
+use super::{language, patch_lines};
 use crate::diagnostic::{Error, Place, Result};
 
 const SIZE_LIMIT: u64 = 16 << 20;
@@ -18,6 +19,8 @@ pub struct Source {
     pub bytes: Vec<u8>,
     /// For a header that is read through the file which the user names.
     pub includer: Option<Arc<Includer>>,
+    /// Whether the lines of an earlier patch are blank in it, and in the files that it includes.
+    pub ignores_patch: bool,
 }
 
 /// A stretch of the file to analyse.
@@ -36,7 +39,7 @@ impl Source {
         if let Some(refusal) = language::by_suffix(path).or_else(|| language::by_content(path, &bytes)) {
             return Err(refusal);
         }
-        let source = Source { path: path.to_owned(), bytes, includer: None };
+        let source = Source { path: path.to_owned(), bytes, includer: None, ignores_patch: false };
         if source.bytes.len() as u64 > SIZE_LIMIT {
             let error = Error::refused(format!("{} is larger than {} MB", source.name(), SIZE_LIMIT >> 20));
             return Err(error.remedy("move the function into a file of its own"));
@@ -51,6 +54,24 @@ impl Source {
                 .remedy("save the file with LF or CRLF line ends")),
             _ => Ok(source),
         }
+    }
+
+    /// The file as the compiler sees it, which may have been told to ignore an earlier patch.
+    pub fn read_for(path: &Path, compiler: &Compiler) -> Result<Source> {
+        let mut source = Source { ignores_patch: compiler.ignores_patch(), ..Source::read(path)? };
+        if source.ignores_patch {
+            patch_lines::blank(&mut source.bytes);
+        }
+        Ok(source)
+    }
+
+    /// Another of the user's files, read in the same way.
+    pub fn read_other(&self, file: &str) -> Option<Vec<u8>> {
+        let mut bytes = std::fs::read(file).ok()?;
+        if self.ignores_patch {
+            patch_lines::blank(&mut bytes);
+        }
+        Some(bytes)
     }
 
     pub fn name(&self) -> String {
@@ -127,7 +148,8 @@ impl Source {
         copy
     }
 
-    fn with_lines(&self, patches: &[(Range<usize>, String)]) -> Vec<u8> {
+    /// This file alone with such patches.
+    pub fn with_lines(&self, patches: &[(Range<usize>, String)]) -> Vec<u8> {
         let mut copy = Vec::new();
         let mut from = if self.bytes.starts_with(lex::BYTE_ORDER_MARK) { lex::BYTE_ORDER_MARK.len() } else { 0 };
         let mut line = 1;

@@ -300,7 +300,7 @@ impl<'a> Text<'a> {
         if file == self.source.name() {
             look(&self.source.bytes)
         } else {
-            look(&std::fs::read(file).unwrap_or_default())
+            look(&self.source.read_other(file).unwrap_or_default())
         }
     }
 
@@ -349,7 +349,7 @@ fn line_span(bytes: &[u8], first: usize, last: usize) -> Range<usize> {
 }
 
 /// The file name of a line marker.
-fn unquote(marker: &str) -> String {
+pub fn unquote(marker: &str) -> String {
     let quoted = marker.rsplit_once('"').map_or("", |(quoted, _)| quoted.get(1..).unwrap_or_default());
     let mut name = Vec::new();
     let mut rest = quoted.as_bytes();

@@ -1,0 +1,147 @@
+//! The user's program with calls into the recorder (`survey/recorder.c`): round every loop nest for a survey, or round
+//! some regions, to learn their calls or to try several codes on them.
+
+use super::diagnosis::Diagnosis;
+use super::instrument::{Patch, enclosed};
+use super::macros::enclose;
+use super::printer::Printer;
+use super::region::Generated;
+use super::span::Measured;
+use crate::diagnostic::Result;
+use crate::frontend::{Nest, Outline, Size, Source};
+use crate::lower::spans;
+use crate::math::Var;
+use crate::model::Scop;
+
+/// The macro that numbers the translation unit. A region in a header is recorded in one unit alone.
+pub const UNIT_MACRO: &str = "POLYSEEK_UNIT";
+/// The recorder has room for so many parameters, and for the spans of so many arrays.
+pub const PARAMETER_LIMIT: usize = 40;
+pub const SPAN_LIMIT: usize = 32;
+
+/// What a surveyed unit begins with. A visit costs a few loads and stores, unless its countdown has run out.
+const SURVEY_PRELUDE: &str = include_str!("recording.h");
+const DECLARATIONS: &str = "extern void polyseek_meet(int), polyseek_end(long *, int), \
+    polyseek_begin(long *, int, int, const long *, int, unsigned long, long, const long *); \
+    extern int polyseek_choose(long *, int, int, const long *, int, unsigned long, int); \
+    long polyseek_call[4], polyseek_values[41];";
+
+/// C for the value of a size, which is the least `long` unless it is an integer that can be read.
+fn size_value(Size { text, is_indirect }: &Size) -> String {
+    let is_integer = format!("__builtin_classify_type({text}) == 1");
+    match is_indirect {
+        true => format!("polyseek_peek((const void *)&{text}, {is_integer} ? sizeof {text} : 0)"),
+        false => format!("(long)__builtin_choose_expr({is_integer}, {text}, -9223372036854775807L - 1)"),
+    }
+}
+
+/// The preprocessed unit, in which each nest is a site. They are numbered from `first_site`.
+pub fn surveyed(outline: &Outline, first_site: usize, with_sizes: bool) -> Vec<u8> {
+    let opening = |site: usize, nest: &Nest| {
+        let sizes = if with_sizes { &nest.sizes[..] } else { &[] };
+        let stores: String =
+            (0..).zip(sizes).map(|(at, size)| format!("polyseek_sizes[{at}] = {}; ", size_value(size))).collect();
+        format!(
+            "\n{{ struct polyseek_visit polyseek_visit __attribute__((__cleanup__(polyseek_leave))); \
+             polyseek_visit.record = 0; if (__builtin_expect(--polyseek_countdowns[{site}] < 0, 0)) {{ \
+             long polyseek_sizes[{count} + 1]; {stores}polyseek_visit.record = polyseek_note({site}, {}, polyseek_sizes, {count}); \
+             polyseek_visit.began = polyseek_now(); }} polyseek_enter(&polyseek_visit, {site});\n",
+            u8::from(nest.is_shared),
+            count = sizes.len(),
+        )
+    };
+    let mut insertions = Vec::new();
+    for (site, nest) in (first_site..).zip(&outline.nests) {
+        insertions.push((nest.span.start, true, opening(site, nest)));
+        insertions.push((nest.span.end, false, "}".to_owned()));
+    }
+    insertions.sort_by_key(|&(offset, opens, _)| (offset, opens));
+    let mut text = SURVEY_PRELUDE.as_bytes().to_vec();
+    let mut from = 0;
+    for (offset, _, insertion) in insertions {
+        text.extend(&outline.text[from..offset]);
+        text.extend(insertion.bytes());
+        from = offset;
+    }
+    text.extend(&outline.text[from..]);
+    text
+}
+
+/// Code that leaves in `array[0]` the number of values that follow: the two ends of each span of memory that the region
+/// uses. It may run only where the guard passes.
+pub fn span_ends(scop: &Scop, array: &str) -> Result<String> {
+    let spans = spans(scop)?;
+    let mut printer = Printer::new(scop);
+    let mut count = 0;
+    for span in spans.iter().take(SPAN_LIMIT) {
+        for end in Measured::new(&mut printer, span).ends {
+            count += 1;
+            printer.line(format!("{array}[{count}] = {end};"));
+        }
+    }
+    printer.line(format!("{array}[0] = {count};"));
+    Ok(enclose(&printer).join("\n"))
+}
+
+/// A region whose calls are recorded.
+pub struct Site<'a> {
+    pub source: &'a Source,
+    pub scop: &'a Scop,
+    pub number: usize,
+    pub unit: usize,
+    /// The positions of the parameters that tell its calls apart.
+    pub sizes: &'a [usize],
+}
+
+impl Site<'_> {
+    /// The patches that put `code` before the region. It is given the recorder's first arguments, and may end with an `if`
+    /// that governs the region. `has_new_loops` is C that tells afterwards whether those have run.
+    fn around(&self, code: impl FnOnce(&str) -> String, has_new_loops: &str) -> Result<Vec<Patch>> {
+        let count = self.scop.parameters.len().min(PARAMETER_LIMIT);
+        let mut printer = Printer::new(self.scop);
+        for index in 0..count {
+            printer.line(format!("polyseek_values[{index}] = {};", printer.names.of(Var::Parameter(index))));
+        }
+        let values = enclose(&printer).join("\n");
+        let mask: u64 = self.sizes.iter().map(|index| 1 << index).sum();
+        let in_team = u8::from(self.scop.is_in_team());
+        let code = code(&format!("polyseek_call, {}, {in_team}, polyseek_values, {count}, {mask}UL", self.number));
+        let in_unit = |text: String| format!("\n#if {UNIT_MACRO} == {}\n{text}\n#endif\n", self.unit);
+        let before = in_unit(format!("{DECLARATIONS} polyseek_meet({in_team});\n{values}\n{code}"));
+        enclosed(
+            self.source,
+            self.scop,
+            None,
+            [&before, &in_unit(format!("polyseek_end(polyseek_call, {has_new_loops});"))],
+        )
+    }
+
+    /// The patches with which the original runs, and each call's sizes, guard, memory and time are recorded. The guard's
+    /// failures are numbered as in the diagnosis.
+    pub fn observed(&self) -> Result<(Vec<Patch>, Diagnosis)> {
+        let diagnosis = Diagnosis::of(self.scop, "polyseek_report")?;
+        let spans = span_ends(self.scop, "polyseek_spans")?;
+        let code = |arguments: &str| {
+            format!(
+                "{{ long polyseek_report[128], polyseek_spans[2 * {SPAN_LIMIT} + 1]; \
+                 polyseek_report[0] = polyseek_spans[0] = 0;\n{}\nif (!polyseek_report[0]) {{\n{spans}\n}}\n\
+                 polyseek_begin({arguments}, polyseek_report[0] ? polyseek_report[1] + 1 : 0, polyseek_spans); }}",
+                diagnosis.code
+            )
+        };
+        Ok((self.around(code, "0")?, diagnosis))
+    }
+
+    /// The patches with which calls take turns among the original, which is choice 0, and these codes.
+    pub fn on_trial(&self, codes: &[Generated]) -> Result<Vec<Patch>> {
+        let branch = |(choice, code): (usize, &Generated)| {
+            format!("if (polyseek_choice == {choice}) {{\n{}\n}}\n", code.around("polyseek_choice = 0;"))
+        };
+        let branches: String = (1..).zip(codes).map(branch).collect();
+        let choices = codes.len() + 1;
+        let code = |arguments: &str| {
+            format!("int polyseek_choice = polyseek_choose({arguments}, {choices});\n{branches}if (!polyseek_choice)")
+        };
+        self.around(code, "polyseek_choice")
+    }
+}
