@@ -237,6 +237,9 @@ pub struct Hot {
     /// An argument of a shorter run, for timing and checking the whole program in place of those of --arg
     #[arg(long = "check-arg", value_name = "TEXT", allow_hyphen_values = true, requires = "hot")]
     pub check_arguments: Vec<String>,
+    /// Run the whole program this many times with the patch and without [default: 3, and up to 12 while the noise is high]
+    #[arg(long, value_name = "N", requires = "hot", value_parser = clap::value_parser!(u16).range(1..))]
+    pub rounds: Option<u16>,
 }
 
 #[derive(Args)]

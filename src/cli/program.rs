@@ -91,6 +91,7 @@ pub fn tune(options: &options::Tune, line: &Line, streams: &mut Streams) -> Resu
         reading: line.reading(),
         check_arguments: Some(hot.check_arguments.clone()).filter(|words| !words.is_empty()),
         check: hot.check.clone(),
+        rounds: hot.rounds.map(usize::from),
     };
     let visible = streams.interactive;
     let search = |region: (&_, _, _), settings: &_, observer: &mut dyn Observer| {

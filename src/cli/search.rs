@@ -196,7 +196,11 @@ fn climb(
         &driver.region,
         hardware(machine, threads),
         &driver.bench.integers,
-        Liberties { reassociate: options.reassociate, specialise: !options.general },
+        Liberties {
+            reassociate: options.reassociate,
+            specialise: !options.general,
+            varying: settings.call.as_ref().map_or(&[], |call| &call.varying),
+        },
     )?;
     run::climb(driver, settings, &tuning, &|genome| Ok(Proposal::of_genome(&tuning, genome)))
 }

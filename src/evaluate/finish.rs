@@ -18,6 +18,7 @@ use crate::diagnostic::Result;
 use crate::frontend::Program;
 use crate::math::isl::with_deadline;
 use crate::os::interrupted;
+use crate::stats;
 use crate::transform::Region;
 
 /// The finalists' rounds stop at this number, or once they have taken both this long and this share of the search's
@@ -25,6 +26,8 @@ use crate::transform::Region;
 const MOST_ROUNDS: usize = 7;
 const ENOUGH_SECONDS: f64 = 2.0;
 const ENOUGH_SHARE: f64 = 0.05;
+/// The finalists besides the winner that a whole program gets to choose among. Each adds to its build.
+const RUNNERS_UP: usize = 2;
 /// A winner this far ahead of an original that takes this long is not a matter of noise.
 const CLEAR_LEAD: f64 = 1.5;
 const LONG_RUN: f64 = 1.0;
@@ -54,6 +57,8 @@ struct Winner {
     candidate: Candidate,
     /// The original's timing and its own.
     timings: [Timing; 2],
+    /// The positions of the others that have beaten the original, the best first.
+    others: Vec<usize>,
 }
 
 impl FinalCheck<'_, '_> {
@@ -120,8 +125,12 @@ impl FinalCheck<'_, '_> {
         }
         let original = best.remove(0).unwrap_or(baseline);
         let entrants = scores[1..].iter().zip(codes).map(|(scores, code)| Entrant { scores, lines: line_count(code) });
+        let least = |at: usize| stats::least(&scores[at + 1]);
+        let mut ahead: Vec<_> = (0..codes.len()).filter(|&at| MARGIN * least(at) < self.score(&original)).collect();
+        ahead.sort_by(|&one, &other| least(one).total_cmp(&least(other)));
         Ok(tie::winner(&entrants.collect::<Vec<_>>(), self.score(&original)).and_then(|at| {
-            Some(Winner { at, candidate: contenders[at + 1].take()?, timings: [original, best[at].take()?] })
+            let others = ahead.into_iter().filter(|&other| other != at).collect();
+            Some(Winner { at, candidate: contenders[at + 1].take()?, timings: [original, best[at].take()?], others })
         }))
     }
 
@@ -141,7 +150,8 @@ impl FinalCheck<'_, '_> {
         }
         let steps = &heat.rivals[winner.at];
         if self.setup.call.is_some() {
-            return Ok(Verdict::won_by(steps, seconds));
+            let runners_up = winner.others.iter().take(RUNNERS_UP).map(|&at| heat.rivals[at].clone()).collect();
+            return Ok(Verdict { runners_up, ..Verdict::won_by(steps, seconds) });
         }
         let left = allowed - start.elapsed().as_secs_f64();
         if let Some(rounds) = self.rounds_in_program(steps, &codes[winner.at], seconds, left)? {

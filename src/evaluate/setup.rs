@@ -23,6 +23,8 @@ pub struct Call {
     pub has_openmp: bool,
     pub threads: usize,
     pub distances: ReuseDistances,
+    /// The region's integers that have other values in some of the calls that this one stands for.
+    pub varying: Vec<String>,
 }
 
 /// How candidates are built and run.
@@ -52,7 +54,7 @@ pub struct Setup {
 
 impl Setup {
     pub fn builder(&self, program: &Program) -> Result<Builder> {
-        let has_threads = program.regions.iter().any(Scop::has_threads);
+        let has_threads = program.regions.iter().any(Scop::needs_openmp);
         Builder::new(
             &self.compiler,
             self.threads > 1 || has_threads || self.call.as_ref().is_some_and(|call| call.has_openmp),

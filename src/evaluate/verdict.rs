@@ -19,6 +19,8 @@ const DOUBTFUL_SECONDS: f64 = 60.0;
 pub struct Verdict {
     /// The steps of the candidate that has beaten the original, if one has.
     pub winner: Option<Steps>,
+    /// The next best, if the real program is to choose among them.
+    pub runners_up: Vec<Steps>,
     pub baseline_seconds: f64,
     pub best_seconds: f64,
     pub speedup_interval: Option<[f64; 2]>,

@@ -154,6 +154,7 @@ impl Dump<'_> {
             Kind::Register(Register::Part(number)) => format!("%{number}"),
             Kind::Register(Register::Element { array, number, .. }) => format!("%{}{number}", self.array(*array)),
             Kind::Register(Register::Sum(number)) => format!("%sum{number}"),
+            Kind::Register(Register::Turned(number)) => format!("%turned{number}"),
             Kind::Pointee(number) => format!("@{number}"),
             Kind::Unary(Unary::Plus) => call("+"),
             Kind::Unary(Unary::Negate) => call("-"),

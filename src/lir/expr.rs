@@ -73,6 +73,8 @@ pub enum Register {
     Element { array: ArrayId, number: usize, per_lane: bool },
     /// A vector of partial sums.
     Sum(usize),
+    /// A vector on the way from the rows of a square to its columns.
+    Turned(usize),
 }
 
 impl Register {

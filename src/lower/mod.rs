@@ -46,6 +46,7 @@ mod strength_reduction;
 mod temporaries;
 #[cfg(test)]
 mod tests;
+mod transposes;
 mod trim;
 mod type_checks;
 mod vectorizer;

@@ -39,6 +39,8 @@ const PASSES: &[(&str, Pass)] = &[
     ("type_checks", super::type_checks::run),
     // The passes above know elements and registers, and need not know vectors.
     ("vectors", super::vectors::run),
+    // It looks for the gathers that vector lowering has made.
+    ("transposes", super::transposes::run),
     // It is for the statements that have stayed scalar.
     ("roundings", super::roundings::run),
     // Only now does each lane of a gathered vector name its own row.

@@ -367,6 +367,11 @@ impl Scop {
         self.is_parallel() || self.is_in_team()
     }
 
+    /// Whether it is measured with OpenMP. It is not if it has been read as only a build without OpenMP has it.
+    pub fn needs_openmp(&self) -> bool {
+        self.is_in_team() || (self.is_parallel() && !self.assumptions.facts.contains(&Fact::Unset("_OPENMP".into())))
+    }
+
     /// Whether floating-point accumulations may change places, so that results can differ by rounding. In a model
     /// that no step has changed, a `reduction` clause or `atomic` has allowed it.
     pub fn reorders_reals(&self) -> bool {

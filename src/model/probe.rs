@@ -93,9 +93,9 @@ impl Scop {
         probes
     }
 
-    /// One for each reference with a computed subscript.
+    /// One for each reference with a computed subscript, unless it is never evaluated.
     pub fn probes(&self) -> Vec<Probe<'_>> {
-        self.probes_where(|reference, _| reference.affine().is_none())
+        self.probes_where(|reference, access| reference.affine().is_none() && !access.cases.is_empty())
     }
 
     /// For each array, the round in which the guard measures it. That is 0 unless a probe of it may trap, and then later than

@@ -182,11 +182,7 @@ impl Course<'_> {
         let rows = self.opened.as_ref().map_or(&[][..], |(folder, _)| &folder.rows);
         let begun: Vec<_> =
             indices.iter().map(|index| rows.iter().any(|row| row.subject.region == index + 1)).collect();
-        let shares = parts::shares(
-            &loads.iter().map(|load| load.portion).collect::<Vec<_>>(),
-            &begun,
-            seconds / parts::LEAST_SECONDS,
-        );
+        let shares = parts::shares(&loads.iter().map(|load| load.portion).collect::<Vec<_>>(), &begun, seconds);
         for (at, load) in loads.iter().enumerate().filter(|&(at, _)| shares[at] == 0.0) {
             let place = &loaded.regions[indices[at]].scop().place;
             let reason =
@@ -317,6 +313,7 @@ fn figures(verdict: Verdict) -> Outcome {
     Outcome {
         changed: verdict.winner.is_some(),
         steps: verdict.winner.map_or(String::new(), |steps| steps.text()),
+        runners_up: verdict.runners_up.iter().map(Steps::text).collect(),
         baseline_seconds: verdict.baseline_seconds,
         best_seconds: verdict.best_seconds,
         speedup_interval: verdict.speedup_interval,

@@ -119,7 +119,7 @@ impl Job<'_> {
 /// The threads for a search of these regions, if the user names no number. Loops that the source runs in parallel get
 /// what OpenMP would give them.
 pub fn usual_threads<'a>(mut regions: impl Iterator<Item = &'a Region>) -> u16 {
-    if regions.any(|region| region.scop().has_threads()) { openmp_threads() } else { 1 }
+    if regions.any(|region| region.scop().needs_openmp()) { openmp_threads() } else { 1 }
 }
 
 /// The threads that OpenMP gives a team.

@@ -28,7 +28,6 @@ pub use job::{
 pub use judge::{climb, search, search_affine};
 pub use listing::vectors;
 pub use loaded::{Loaded, Replacement, large_stacks};
-pub use parts::shares;
 pub use replay::{Replay, replay};
 pub use store::{
     Baseline, Link, Listing, Outcome, REPORT, Row, Run, Status, Subject, Summary, ensure_deliverable, ensure_distinct,

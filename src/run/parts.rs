@@ -11,7 +11,7 @@ use crate::space::{Extents, work};
 /// A part that takes less of the region's time could not gain it as much as the noise.
 const LEAST_PORTION: f64 = 0.02;
 /// A shorter search would hardly get through its first candidates.
-pub const LEAST_SECONDS: f64 = 3.0;
+const LEAST_SECONDS: f64 = 3.0;
 
 /// What one part takes.
 #[derive(Clone, Copy)]
@@ -40,16 +40,16 @@ pub fn loads(loaded: &Loaded, parts: &[usize], setup: &Setup, limit: Duration) -
     Ok(amounts.iter().map(|amount| Load { portion: amount / total, seconds: is_measured.then_some(*amount) }).collect())
 }
 
-/// The portion of the time that each part is searched for, if that is as long as so many of the shortest `searches`. The
-/// parts that take least get none if theirs would be too little to use, unless their search has `begun`.
-pub fn shares(portions: &[f64], begun: &[bool], searches: f64) -> Vec<f64> {
+/// The portion of the region's `seconds` that each part is searched for. The parts that take least get none if that
+/// would be too little to use, unless their search has `begun`.
+pub fn shares(portions: &[f64], begun: &[bool], seconds: f64) -> Vec<f64> {
     let mut order: Vec<_> = (0..portions.len()).collect();
     order.sort_by(|&a, &b| begun[b].cmp(&begun[a]).then(portions[b].total_cmp(&portions[a])));
     let mut kept = vec![0.0; portions.len()];
     let mut total = 0.0;
     for at in order {
         let portion = portions[at];
-        let is_worth_it = portion >= LEAST_PORTION && searches * portion / (total + portion) >= 1.0;
+        let is_worth_it = portion >= LEAST_PORTION && seconds * portion / (total + portion) >= LEAST_SECONDS;
         if total == 0.0 || begun[at] || is_worth_it {
             kept[at] = portion;
             total += portion;
@@ -65,9 +65,9 @@ mod tests {
     #[test]
     fn parts_share_the_time_as_they_take_it_and_the_least_go_without() {
         let portions = [0.25, 0.01, 0.5, 0.24];
-        assert_eq!(shares(&portions, &[false; 4], 20.0), [0.25 / 0.99, 0.0, 0.5 / 0.99, 0.24 / 0.99]);
-        assert_eq!(shares(&portions, &[false; 4], 3.3), [1.0 / 3.0, 0.0, 2.0 / 3.0, 0.0]);
+        assert_eq!(shares(&portions, &[false; 4], 60.0), [0.25 / 0.99, 0.0, 0.5 / 0.99, 0.24 / 0.99]);
+        assert_eq!(shares(&portions, &[false; 4], 10.0), [1.0 / 3.0, 0.0, 2.0 / 3.0, 0.0]);
         assert_eq!(shares(&portions, &[false; 4], 0.0), [0.0, 0.0, 1.0, 0.0]);
-        assert_eq!(shares(&portions, &[true, false, false, false], 2.0), [1.0 / 3.0, 0.0, 2.0 / 3.0, 0.0]);
+        assert_eq!(shares(&portions, &[true, false, false, false], 6.0), [1.0 / 3.0, 0.0, 2.0 / 3.0, 0.0]);
     }
 }

@@ -84,7 +84,15 @@ fn draw(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<Vec<Step>> 
         24 | 25 => {
             return Some(vec![Vectorize { target: innermost, lanes }.into(), Align { target: innermost }.into()]);
         }
-        26 => Prefetch { target: innermost, distance: size }.into(),
+        26 if offset == 0 => Prefetch { target: innermost, distance: size }.into(),
+        // Rows in lanes, with as many columns in each pass, are transposed in registers.
+        26 => {
+            return Some(vec![
+                Vectorize { target, lanes }.into(),
+                Unroll { target: innermost, copies: lanes, must_jam: false }.into(),
+                Prefetch { target, distance: size }.into(),
+            ]);
+        }
         27 => {
             let mut order: Vec<_> = (0..array.dimensions()).collect();
             order.shuffle(random);

@@ -13,11 +13,10 @@ use crate::evaluate::{count, in_turn_while};
 use crate::os::interrupted;
 use crate::stats;
 
-/// Two rounds give an interval, and three a useful one. More are run while it is wider than this factor, or has 1 in it.
-const LEAST_ROUNDS: usize = 2;
-const USUAL_ROUNDS: usize = 3;
-const MOST_ROUNDS: usize = 9;
-const NARROW: f64 = 1.1;
+/// Three rounds give a useful interval. More are run while it is wider than this factor, or has 1 in it.
+const LEAST_ROUNDS: usize = 3;
+const MOST_ROUNDS: usize = 12;
+const NARROW: f64 = 1.15;
 /// The outputs of so many runs of the original show what differs between any two.
 const KEPT_RUNS: usize = 3;
 
@@ -34,6 +33,8 @@ pub struct Contest<'a> {
     pub launch: &'a Launch,
     /// The time for one run.
     pub limit: Duration,
+    /// The number of rounds, if the user has fixed it.
+    pub rounds: Option<usize>,
     /// The user's command that checks a run.
     pub check: Option<&'a str>,
     /// The relative error that is allowed, if the patch reorders sums.
@@ -129,8 +130,7 @@ impl Contest<'_> {
             let is_settled =
                 stats::ratio_interval(&before, &after).is_some_and(|[low, high]| high < NARROW * low && low > 1.0);
             let has_time = seconds * (rounds.len() + 1) as f64 <= allowed.as_secs_f64() * rounds.len() as f64;
-            rounds.len() < LEAST_ROUNDS
-                || (has_time && rounds.len() < if is_settled { USUAL_ROUNDS } else { MOST_ROUNDS })
+            rounds.len() < self.rounds.unwrap_or(if has_time && !is_settled { MOST_ROUNDS } else { LEAST_ROUNDS })
         };
         let mut outputs = [Vec::new(), Vec::new()];
         let rounds = in_turn_while(goes_on, |side| {

@@ -5,7 +5,7 @@ use super::sizes::Bound;
 /// Each test on a size doubles the ranges, and each range that has new loops has its own copy of them.
 const DEPTH_LIMIT: usize = 3;
 /// Another copy of generated code must save this share of the region's time.
-const LEAST_SAVING: f64 = 0.02;
+const LEAST_SAVING: f64 = 0.04;
 /// New loops must be this many times faster than the original to replace it.
 const LEAD: f64 = 1.03;
 /// Calls that new loops make this many times slower go back to the original, however little time they take, if there are

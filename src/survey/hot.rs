@@ -9,6 +9,7 @@ use super::delivery::{Decisions, Delivery};
 use super::patch::Patch;
 use super::program::Program;
 use super::record::{Folder, HotRegion, Record, Survey};
+use super::recorder::CHOICE_LIMIT;
 use super::request::{Goal, Subject};
 use super::runner::{Launch, Runner};
 use super::searches::{Searcher, Searches};
@@ -24,7 +25,7 @@ use crate::{recipe, stats};
 const PATIENCE: f64 = 5.0;
 const GRACE_SECONDS: f64 = 20.0;
 /// The trial and the contest usually take about as long as this many runs of the original, and these seconds to build.
-const CLOSING_RUNS: f64 = 7.0;
+const CLOSING_RUNS: f64 = 9.0;
 const CLOSING_BUILD_SECONDS: f64 = 4.0;
 /// The searches get at least this share of the budget, and the trial and the contest may each take that one.
 const SEARCH_SHARE: f64 = 0.4;
@@ -87,6 +88,7 @@ struct Course<'a> {
     runner: &'a Runner<'a>,
     /// The seconds of the survey's run.
     seconds: f64,
+    clock: Clock,
 }
 
 fn region(record: &mut Record, at: usize) -> Result<&mut HotRegion> {
@@ -102,6 +104,11 @@ impl Course<'_> {
         self.delivery.goal.settings.budget.map_or(USUAL_CLOSING, |budget| budget.mul_f64(CLOSING_SHARE))
     }
 
+    fn time_left(&self) -> Duration {
+        let used = Duration::from_secs_f64(self.clock.elapsed());
+        self.delivery.goal.settings.budget.map_or(Duration::ZERO, |budget| budget.saturating_sub(used))
+    }
+
     /// How the program is started for the trial and the contest.
     fn closing_launch(&self) -> Launch {
         let Delivery { subject, goal, .. } = self.delivery;
@@ -114,11 +121,20 @@ impl Course<'_> {
     /// The steps of the regions that gain in the real program.
     fn try_winners(&self, record: &mut Record) -> Result<Decisions> {
         let contenders = |target: &Target, region: &HotRegion| {
-            let outcomes =
-                region.classes.iter().filter_map(|class| class.outcome.as_ref().filter(|outcome| outcome.changed));
+            let winners = || {
+                region
+                    .classes
+                    .iter()
+                    .filter_map(|class| Some((class, class.outcome.as_ref().filter(|outcome| outcome.changed)?)))
+            };
+            // Runners-up cost no further run where there are calls enough for all.
+            let choices =
+                (1 + winners().map(|(_, outcome)| 1 + outcome.runners_up.len()).sum::<usize>()).min(CHOICE_LIMIT);
+            let has_room = winners().all(|(class, _)| class.calls.calls >= trial::ENOUGH_CALLS * choices as u64);
+            let runners_up = winners().filter(|_| has_room).flat_map(|(_, outcome)| &outcome.runners_up);
             let mut all = Vec::new();
-            for steps in outcomes.map(|outcome| recipe::parse(target.region(), &outcome.steps)) {
-                all.extend(Some(steps?).filter(|steps| !all.contains(steps)));
+            for text in winners().map(|(_, outcome)| &outcome.steps).chain(runners_up).take(CHOICE_LIMIT - 1) {
+                all.extend(Some(recipe::parse(target.region(), text)?).filter(|steps| !all.contains(steps)));
             }
             Ok(all)
         };
@@ -133,7 +149,8 @@ impl Course<'_> {
             return Ok(Decisions::new());
         }
         let runs = (self.delivery.program, self.runner);
-        let outcomes = trial::run(runs, (&self.closing_launch(), self.limit()), &entries, self.closing_time())?;
+        let allowed = if self.delivery.goal.rounds.is_some() { Duration::ZERO } else { self.closing_time() };
+        let outcomes = trial::run(runs, (&self.closing_launch(), self.limit()), &entries, allowed)?;
         let mut decisions = Decisions::new();
         for (at, outcome) in outcomes.into_iter().enumerate().filter(|(at, _)| !entries[*at].1.is_empty()) {
             let region = region(record, at)?;
@@ -161,11 +178,12 @@ impl Course<'_> {
                 runner: self.runner,
                 launch: &self.closing_launch(),
                 limit: self.limit(),
+                rounds: goal.rounds,
                 check: goal.check.as_deref(),
                 tolerance: goal.tolerance.or(reorders.then_some(REDUCTION_TOLERANCE)),
             };
             let changes = self.delivery.changes(decisions)?;
-            let (rounds, verdict) = contest.rounds(&changes, self.closing_time())?;
+            let (rounds, verdict) = contest.rounds(&changes, self.closing_time().max(self.time_left()))?;
             let agreement = match verdict {
                 Ok(agreement) => Some(agreement),
                 Err(difference) => self.explain(&contest, difference, record, decisions)?,
@@ -324,6 +342,7 @@ pub fn tune(subject: &Subject, goal: &Goal, search: Searcher, observer: &mut dyn
         delivery: Delivery { program, targets, subject, goal, folder: &path },
         runner,
         seconds: survey.seconds,
+        clock,
     };
     let program_threads =
         if program.has_openmp() { subject.launch.threads.unwrap_or_else(run::openmp_threads) } else { 1 };

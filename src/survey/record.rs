@@ -113,6 +113,8 @@ pub struct Class {
     /// The call that is timed, from 1.
     pub entry: u64,
     pub reuse_distances: ReuseDistances,
+    /// The region's integers that differ among its calls.
+    pub varying: Vec<String>,
     /// The seconds by which its calls exceed the roofline's bound.
     pub possible_saving: f64,
     /// The seconds that its search has been given, if it has begun and has a budget.

@@ -47,6 +47,8 @@ pub struct Goal {
     /// The arguments of a shorter run, and a command that checks a run.
     pub check_arguments: Option<Vec<String>>,
     pub check: Option<String>,
+    /// The times that each build is run at the end, if the user has fixed that.
+    pub rounds: Option<usize>,
 }
 
 fn digest<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<String> {

@@ -10,7 +10,7 @@ use super::targets::Target;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::{Call, Clock, Observer};
 use crate::os::interrupted;
-use crate::run::{self, Loaded, Outcome, Settings};
+use crate::run::{Loaded, Outcome, Settings};
 use crate::search::Stop;
 
 /// A shorter search, with the build and the start of the program that it needs, would hardly get through its first
@@ -18,6 +18,24 @@ use crate::search::Stop;
 const LEAST_SECONDS: f64 = 6.0;
 /// What follows each search: the choice among its finalists, and its roofline.
 const CLOSING_SECONDS: f64 = 2.5;
+
+/// A class that could save less of the program's time is not searched.
+const LEAST_SAVING: f64 = 0.01;
+/// The share of the time that may go on giving further classes their shortest searches.
+const EVEN_SHARE: f64 = 0.75;
+
+/// How many of the classes with these descending `savings` are searched in so many `seconds`.
+fn affordable(savings: &[f64], least: f64, seconds: f64) -> usize {
+    let most = (EVEN_SHARE * seconds / (LEAST_SECONDS + CLOSING_SECONDS)).max(1.0) as usize;
+    savings.iter().take_while(|&&saving| saving >= least).take(most).count()
+}
+
+/// The seconds for the first of the classes with these `savings`. Most of a gain comes from the first candidates, so each
+/// gets the shortest search, and the rest of the `seconds` goes by the savings.
+fn first_share(savings: &[f64], seconds: f64) -> f64 {
+    let rest = (seconds - savings.len() as f64 * (LEAST_SECONDS + CLOSING_SECONDS)).max(0.0);
+    LEAST_SECONDS + rest * savings[0] / savings.iter().sum::<f64>()
+}
 
 /// Searches the region at a position on so many threads, in the run folder that the settings name.
 pub type Searcher<'a> = &'a dyn Fn((&Loaded, usize, u16), &Settings, &mut dyn Observer) -> Result<Outcome>;
@@ -62,6 +80,7 @@ impl Searches<'_> {
             has_openmp: self.program.has_openmp(),
             threads: self.program_threads.into(),
             distances: class.reuse_distances.clone(),
+            varying: class.varying.clone(),
         };
         let settings = Settings {
             others: Vec::new(),
@@ -88,20 +107,20 @@ impl Searches<'_> {
         let mut pending: Vec<_> =
             all.filter(|(_, class)| !is_done(class)).map(|(key, class)| (key, class.clone())).collect();
         pending.sort_by(|one, other| other.1.possible_saving.total_cmp(&one.1.possible_saving));
-        let total: f64 = pending.iter().map(|(_, class)| class.possible_saving).sum();
-        let portions: Vec<_> = pending.iter().map(|(_, class)| class.possible_saving / total).collect();
-        let begun: Vec<_> = pending.iter().map(|(_, class)| class.folder.is_some()).collect();
         let left = || end.map(|end| end - clock.elapsed());
-        let searches = left().map_or(f64::INFINITY, |seconds| seconds / (LEAST_SECONDS + CLOSING_SECONDS));
-        let shares = run::shares(&portions, &begun, searches);
+        let whole = folder.record.survey.as_ref().map_or(0.0, |survey| survey.seconds);
+        // The user's own choice is searched however little it takes.
+        let least = if self.goal.functions.is_empty() { LEAST_SAVING * whole } else { 0.0 };
+        let savings: Vec<_> = pending.iter().map(|(_, class)| class.possible_saving).collect();
+        let begun = pending.iter().rposition(|(_, class)| class.budget.is_some()).map_or(0, |last| last + 1);
+        let searched = affordable(&savings, least, left().unwrap_or(f64::INFINITY)).max(begun);
         for (position, (key, _)) in pending.into_iter().enumerate().take_while(|_| !interrupted()) {
             let own = class(folder, key)?;
-            own.untried = (shares[position] == 0.0).then(|| "it could save too little for this budget".into());
+            own.untried = (position >= searched).then(|| "it could save too little for this budget".into());
             if own.untried.is_some() {
                 continue;
             }
-            let share = shares[position] / shares[position..].iter().sum::<f64>();
-            own.budget = own.budget.or(left().map(|seconds| (seconds * share - CLOSING_SECONDS).max(LEAST_SECONDS)));
+            own.budget = own.budget.or(left().map(|seconds| first_share(&savings[position..searched], seconds)));
             match self.search(key, folder, observer) {
                 Ok(outcome) => class(folder, key)?.outcome = Some(outcome),
                 Err(_) if interrupted() => {}
@@ -114,5 +133,17 @@ impl Searches<'_> {
             folder.save()?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_goes_by_the_savings_once_each_has_its_shortest_search() {
+        let savings = [6.0, 3.0, 1.0, 0.05];
+        assert_eq!([0.0, 25.0, 600.0].map(|seconds| affordable(&savings, 0.1, seconds)), [1, 2, 3]);
+        assert_eq!([0.0, 125.5].map(|seconds| first_share(&savings[..3], seconds)), [6.0, 66.0]);
     }
 }

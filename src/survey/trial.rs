@@ -20,7 +20,7 @@ use crate::recipe;
 use crate::transform::Step;
 
 /// With this many calls for each choice, which calls a choice happened to get matters little.
-const ENOUGH_CALLS: u64 = 12;
+pub const ENOUGH_CALLS: u64 = 12;
 /// Only calls with this share of their region's time are worth another run.
 const TELLING_SHARE: f64 = 0.05;
 /// Of so many calls the longest is left out, which may have met page faults or started threads.

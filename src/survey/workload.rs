@@ -12,6 +12,7 @@ use super::recorder::{Group, Notes};
 use super::runner::{Launch, Runner};
 use super::targets::{Target, instrumented};
 use crate::backend::c::Diagnosis;
+use crate::backend::c::harness::reported_names;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::roofline::Ceiling;
 use crate::evaluate::{Builder, Machine, ReuseDistances};
@@ -57,11 +58,15 @@ fn classes_of(target: &Target, groups: &[&Group], tuning: &Tuning, ceiling: &mut
             ceiling.seconds(scop, &typical.first, reuse_distances.farthest(), (tuning.threads)(target).into())?;
         let taken = typical.original().seconds / typical.original().calls as f64;
         let headroom = least.map_or(1.0, |least| 1.0 - least / taken).clamp(LEAST_SAVING, 1.0);
+        let varies = |&(at, _): &(usize, String)| {
+            typical.first.get(at).is_none_or(|&value| class.iter().any(|group| group.ranges[at] != [value; 2]))
+        };
         classes.push(Class {
             possible_saving: calls.seconds * own_part * headroom,
             calls,
             entry: tuning.entry.unwrap_or(typical.first_entry),
             reuse_distances,
+            varying: reported_names(scop).into_iter().enumerate().filter(varies).map(|(_, name)| name).collect(),
             ..Class::default()
         });
     }

@@ -198,6 +198,7 @@ impl Writer<'_> {
                 format!("{}{name}_{number}{field}", self.prefix())
             }
             Register::Sum(number) => format!("{}sum{number}", self.prefix()),
+            Register::Turned(number) => format!("{}turned{number}", self.prefix()),
         }
     }
 

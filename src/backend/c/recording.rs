@@ -2,6 +2,7 @@
 //! some regions, to learn their calls or to try several codes on them.
 
 use super::diagnosis::Diagnosis;
+use super::harness;
 use super::instrument::{Patch, enclosed};
 use super::macros::enclose;
 use super::printer::Printer;
@@ -15,7 +16,7 @@ use crate::model::Scop;
 
 /// The macro that numbers the translation unit. A region in a header is recorded in one unit alone.
 pub const UNIT_MACRO: &str = "POLYSEEK_UNIT";
-/// The recorder has room for so many parameters, and for the spans of so many arrays.
+/// The recorder has room for so many parameters and other integers, and for the spans of so many arrays.
 pub const PARAMETER_LIMIT: usize = 40;
 pub const SPAN_LIMIT: usize = 32;
 
@@ -97,10 +98,12 @@ impl Site<'_> {
     /// The patches that put `code` before the region. It is given the recorder's first arguments, and may end with an `if`
     /// that governs the region. `has_new_loops` is C that tells afterwards whether those have run.
     fn around(&self, code: impl FnOnce(&str) -> String, has_new_loops: &str) -> Result<Vec<Patch>> {
-        let count = self.scop.parameters.len().min(PARAMETER_LIMIT);
+        let integers = harness::reported_names(self.scop);
+        let count = integers.len().min(PARAMETER_LIMIT);
         let mut printer = Printer::new(self.scop);
-        for index in 0..count {
-            printer.line(format!("polyseek_values[{index}] = {};", printer.names.of(Var::Parameter(index))));
+        for (index, name) in integers.into_iter().enumerate().take(count) {
+            let value = if index < self.scop.parameters.len() { printer.names.of(Var::Parameter(index)) } else { name };
+            printer.line(format!("polyseek_values[{index}] = (long){value};"));
         }
         let values = enclose(&printer).join("\n");
         let mask: u64 = self.sizes.iter().map(|index| 1 << index).sum();

@@ -109,7 +109,7 @@ impl<'a> Bench<'a> {
             parameters: Vec::new(),
             integers: Default::default(),
             startup_seconds: start.elapsed().as_secs_f64(),
-            threads: scop.is_parallel().then_some(setup.threads),
+            threads: (scop.is_parallel() && scop.needs_openmp()).then_some(setup.threads),
             warming: 0.0,
             check_time: Duration::ZERO,
             has_exact: false,

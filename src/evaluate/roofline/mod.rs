@@ -50,12 +50,10 @@ impl<'a> Ceiling<'a> {
         Ceiling { builder, machine, peaks: BTreeMap::new() }
     }
 
-    /// The least seconds of a call with these `parameters`, whose data was last used `distance` bytes ago.
-    pub fn seconds(&mut self, scop: &Scop, parameters: &[i64], distance: i64, threads: usize) -> Result<Option<f64>> {
-        let is_known = parameters.len() == scop.parameters.len();
-        let Some((operations, footprint)) = is_known.then(|| count(scop, parameters)).flatten() else {
-            return Ok(None);
-        };
+    /// The least seconds of a call whose parameters begin its `values`, and whose data was last used `distance` bytes ago.
+    pub fn seconds(&mut self, scop: &Scop, values: &[i64], distance: i64, threads: usize) -> Result<Option<f64>> {
+        let counted = values.get(..scop.parameters.len()).and_then(|parameters| count(scop, parameters));
+        let Some((operations, footprint)) = counted else { return Ok(None) };
         let steps = footprint.bytes.max(distance as f64).max(1.0).log(SIZE_STEP).round() as i32;
         let peaks = match self.peaks.entry((operations.ty, threads, steps)) {
             Entry::Occupied(known) => *known.get(),

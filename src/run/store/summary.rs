@@ -33,6 +33,9 @@ pub struct Outcome {
     pub counts: Option<[f64; 2]>,
     pub changed: bool,
     pub steps: String,
+    /// In a search of `tune --hot`: the steps of the next best finalists, whose results have been checked too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub runners_up: Vec<String>,
     pub timed_in_real_program: bool,
     pub stopped: String,
     /// Why no candidate was run, if none was.

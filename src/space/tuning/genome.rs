@@ -59,6 +59,8 @@ pub struct PointGenes {
     pub aligned: bool,
     /// How many iterations early the innermost loop prefetches the rows that it crosses, or 0.
     pub ahead: i64,
+    /// Whether the loop around that prefetches the rows of its next pass.
+    pub next_rows: bool,
 }
 
 /// Which of the operands that a tile reuses are copied into buffers.
@@ -105,6 +107,7 @@ impl Genome {
                 (Some(new.packing).filter(|new| *new != old.packing), new.skew != old.skew).hash(&mut digest);
                 (new.aligned != old.aligned, new.masked != old.masked, Some(new.ahead).filter(|new| *new != old.ahead))
                     .hash(&mut digest);
+                (new.next_rows != old.next_rows).hash(&mut digest);
                 old.unroll.iter().zip(&new.unroll).for_each(|(old, new)| (old != new).then_some(new).hash(&mut digest));
             }
         }
@@ -130,6 +133,7 @@ impl PointGenes {
             skew: false,
             aligned: false,
             ahead: 0,
+            next_rows: false,
         }
     }
 

@@ -67,11 +67,13 @@ const EARLY_LANE_SEEDS: usize = 4;
 
 /// What candidates may do beyond keeping every bit for every input.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Liberties {
+pub struct Liberties<'a> {
     /// Floating-point sums may change their order.
     pub reassociate: bool,
     /// The new loops may hold only for the small values that were seen.
     pub specialise: bool,
+    /// The integers that are known to take other values too.
+    pub varying: &'a [String],
 }
 
 pub struct Tuning {
@@ -96,11 +98,12 @@ impl Tuning {
         region: &Region,
         hardware: Hardware,
         seen: &BTreeMap<String, i64>,
-        Liberties { reassociate, specialise }: Liberties,
+        Liberties { reassociate, specialise, varying }: Liberties,
     ) -> Result<Tuning> {
         let hardware = hardware.for_region(region.scop());
         let patience = (budget / BUDGET_PARTS).clamp(PATIENCE[0], PATIENCE[1]);
-        let simple = simplified::simplified(region, seen, specialise);
+        let simple =
+            simplified::simplified(region, seen, &|name| specialise && !varying.iter().any(|other| other == name));
         let tiled = || {
             let sizes = Extents::seen(simple.region.scop(), seen);
             let mut all = Prepared::all(&simple.region, &sizes, reassociate);

@@ -108,7 +108,7 @@ fn product_rows(profile: &Profile) -> Option<[usize; 3]> {
     Some([vector, others.max_by_key(|&row| profile.count(row, Stride::Zero))?, reduction])
 }
 
-fn ending_with(profile: &Profile, last: &[usize]) -> Vec<usize> {
+pub(super) fn ending_with(profile: &Profile, last: &[usize]) -> Vec<usize> {
     (0..profile.moves.len()).filter(|row| !last.contains(row)).chain(last.iter().copied()).collect()
 }
 

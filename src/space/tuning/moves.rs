@@ -13,6 +13,8 @@ const COPIES: [i64; 9] = [1, 2, 3, 4, 5, 6, 8, 12, 16];
 const CUT_COPIES: [i64; 2] = [2, 3];
 /// The most copies of one statement: as many as the registers of the largest vector unit.
 const COPY_LIMIT: i64 = 32;
+/// The rows that are summed side by side in transposed squares: two chains where vectors are narrow, to hide an addition's latency.
+const SQUARE_ROWS: i64 = 8;
 /// A band with less than this share of the costliest one's instances is left as it is.
 const NEGLIGIBLE: f64 = 0.004;
 /// Only so many of the costliest bands, and statements in a band, have changes of their points. Each has dozens, which
@@ -186,6 +188,38 @@ impl Moves<'_> {
             [(1, PREFETCH_DISTANCE), (2, 0), (3, 3 * PREFETCH_DISTANCE)]
                 .into_iter()
                 .for_each(|(rank, ahead)| self.add_points(late + rank, id, |points| points.ahead = ahead));
+        }
+        if let [.., outer, inner] = genes.order[..]
+            && profile.streams_rows(outer, inner)
+        {
+            self.add_points(late + 1, id, |points| points.next_rows = !points.next_rows);
+        }
+        self.squares(id, late);
+    }
+
+    /// For sums along rows that are read once, as in a matrix times a vector: a sum in each lane, on squares that are
+    /// transposed in registers. A copy in a buffer would cost as much as the sums.
+    fn squares(&mut self, id: StatementId, late: usize) {
+        let profile = &self.band.profiles[&id];
+        let lanes = self.hardware.lanes(profile.lane_bytes);
+        for (outer, inner) in profile.rows().flat_map(|outer| profile.rows().map(move |inner| (outer, inner))) {
+            let is_sum = profile.written(inner) == Stride::Zero && !profile.serial[outer];
+            if !(is_sum
+                && profile.streams_rows(outer, inner)
+                && profile.extents[outer].min(profile.extents[inner]) >= lanes)
+            {
+                continue;
+            }
+            let mut points = PointGenes::plain(model::ending_with(profile, &[outer, inner]));
+            points.vector = Some((outer, lanes));
+            points.unroll[inner] = lanes;
+            points.unroll[outer] = (SQUARE_ROWS / lanes).max(1);
+            points.next_rows = true;
+            let old = self.genes.statements[&id].clone();
+            self.add(late, |genes| {
+                genes.tiles.clear();
+                genes.statements.values_mut().filter(|other| **other == old).for_each(|other| *other = points.clone());
+            });
         }
     }
 }

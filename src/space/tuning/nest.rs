@@ -372,6 +372,9 @@ impl Nest<'_> {
             let distance = points.ahead;
             self.mark(leader, move |target| Prefetch { target, distance });
         }
+        if points.next_rows && done.len() + 2 == band.rows.len() && !profile.has_inner {
+            self.mark(leader, |target| Prefetch { target, distance: 1 });
+        }
         if let Some((_, lanes)) = points.vector.filter(|vector| vector.0 == row) {
             self.mark(leader, move |target| Vectorize { target, lanes });
             if points.masked {

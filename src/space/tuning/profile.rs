@@ -112,6 +112,15 @@ fn strides(
 }
 
 impl Profile {
+    /// Whether it walks along the rows of an array in `inner`, crosses them in `outer`, and comes to each element only once.
+    pub fn streams_rows(&self, outer: usize, inner: usize) -> bool {
+        let streams = |own: &Use| {
+            let is_reused = self.rows().any(|row| own.strides[row].0 == Stride::Zero && self.extents[row] > 1);
+            own.strides[inner].0 == Stride::Unit && own.strides[outer].0 == Stride::Far && !is_reused
+        };
+        !self.has_inner && self.uses.iter().any(streams)
+    }
+
     pub fn of(
         scop: &Scop,
         sizes: &Extents,

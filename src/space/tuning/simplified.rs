@@ -16,9 +16,12 @@ const LARGE: i64 = 1000;
 /// Each try of a step analyses a new copy of the region.
 const COALESCED_LIMIT: usize = 8;
 
+/// Whether the integer of this name may be made a constant.
+type MayFix<'a> = &'a dyn Fn(&str) -> bool;
+
 /// The small integers that shape inner loops or subscripts. One that bounds an outermost loop is a size or a number of
 /// steps, which the next run may well change, and so are all where the data is only a small sample.
-fn small_values(scop: &Scop, seen: &BTreeMap<String, i64>) -> BTreeMap<String, i64> {
+fn small_values(scop: &Scop, seen: &BTreeMap<String, i64>, may_fix: MayFix) -> BTreeMap<String, i64> {
     let sizes = Extents::seen(scop, seen);
     let trips = |id: StatementId| -> Vec<_> {
         (0..scop[id].depth()).map(|depth| sizes.of(&scop[id].domain, &Var::Counter(depth).into())).collect()
@@ -46,12 +49,12 @@ fn small_values(scop: &Scop, seen: &BTreeMap<String, i64>) -> BTreeMap<String, i
         scop.arrays.iter().any(|array| array.name == *text && is_plain(array))
     };
     let value = |(text, name): (&String, &String)| Some((text.clone(), *seen.get(name)?));
-    let values = parameters.chain(data).filter(|(text, _)| is_variable(text)).filter_map(value);
+    let values = parameters.chain(data).filter(|(text, name)| is_variable(text) && may_fix(name)).filter_map(value);
     values.filter(|(_, value)| (0..=SMALL).contains(value)).collect()
 }
 
-fn specialised(start: &Prepared, seen: &BTreeMap<String, i64>) -> Option<Prepared> {
-    let all = small_values(start.region.scop(), seen);
+fn specialised(start: &Prepared, seen: &BTreeMap<String, i64>, may_fix: MayFix) -> Option<Prepared> {
+    let all = small_values(start.region.scop(), seen, may_fix);
     let with = |values: BTreeMap<_, _>| (!values.is_empty()).then(|| start.then(Specialize { values }.into()))?;
     // An integer that is only data is refused, and any parameter is taken.
     let is_parameter = |name: &String| start.region.scop().parameters.iter().any(|parameter| parameter.name == *name);
@@ -73,8 +76,8 @@ fn coalesced(start: &Prepared) -> Option<Prepared> {
 }
 
 /// `seen` has the values of the region's integers by name, as far as they are known.
-pub fn simplified(region: &Region, seen: &BTreeMap<String, i64>, may_specialise: bool) -> Prepared {
+pub fn simplified(region: &Region, seen: &BTreeMap<String, i64>, may_fix: MayFix) -> Prepared {
     let plain = Prepared::plain(region);
-    let start = may_specialise.then(|| specialised(&plain, seen)).flatten().unwrap_or(plain);
+    let start = specialised(&plain, seen, may_fix).unwrap_or(plain);
     std::iter::successors(Some(start.clone()), coalesced).take(COALESCED_LIMIT + 1).last().unwrap_or(start)
 }

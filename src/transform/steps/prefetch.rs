@@ -1,4 +1,5 @@
-//! In an innermost loop that crosses the rows of an array, asks early for the elements of a later iteration.
+//! In an innermost loop that crosses the rows of an array, asks early for the elements of a later iteration. In the loop
+//! around an innermost one that walks along the rows, it asks for the same columns of later rows.
 //!
 //! ```c
 //! for (k) s += B[k][j];                              // before

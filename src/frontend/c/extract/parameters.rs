@@ -83,11 +83,31 @@ impl Walker<'_, '_> {
             return None;
         }
         self.note_reads(term, &needed)?;
+        if let Some(index) = self.widened(&text, &needed) {
+            return Some(Var::Parameter(index).into());
+        }
         let when = needed.as_condition(&Set::universe()).ok()?;
         let likely = self.likely_value(term);
         let parameter = self.add_parameter(&text, Value::Source { text: text.clone(), when }, ty, needed)?;
         self.parameters.last_mut()?.parameter.likely = likely.map(|pair| pair.1);
         Some(parameter)
+    }
+
+    /// The parameter for this text, which from now on is also evaluated where it is `needed`. With a second one for the same
+    /// value, one stride would look like two. There is none if the condition for that needs a later parameter.
+    fn widened(&mut self, text: &str, needed: &Set) -> Option<usize> {
+        let is_same = |known: &DraftParameter| matches!(&known.parameter.value, Value::Source { text: other, .. } if other == text);
+        let index = self.parameters.iter().position(is_same)?;
+        let known = &mut self.parameters[index];
+        let evaluated =
+            if known.evaluated.is_subset(needed).ok()? { needed.clone() } else { known.evaluated.union(needed) };
+        let when = evaluated.as_condition(&Set::universe()).ok()?;
+        if when.mentions_any(&|var| !matches!(var, Var::Parameter(other) if other < index)) {
+            return None;
+        }
+        known.parameter.value = Value::Source { text: text.to_owned(), when };
+        known.evaluated = evaluated;
+        Some(index)
     }
 
     /// Whether evaluating the term on entry could subscript, divide or call with an integer that an earlier store

@@ -59,6 +59,19 @@ impl Surroundings<'_> {
             && !value.any(|at| self.may_name(at, name))
     }
 
+    /// Whether the name at `at` is declared there as a number without a value, as in `int i, j;`.
+    fn is_bare_declarator(&self, at: usize) -> bool {
+        let is_type = |word: &str| ["int", "long", "short", "unsigned", "float", "double", "size_t"].contains(&word);
+        let mut before = self.tokens[..at].iter().rev();
+        // Other bare names may stand before it.
+        while let Some(token) = before.next().filter(|_| matches!(self.word(at + 1), ";" | ",")) {
+            if !token.is(",") || before.next().is_none_or(|name| name.class != Class::Name) {
+                return is_type(token.text());
+            }
+        }
+        false
+    }
+
     /// If the variable gets a new value at `at`, the end of the code that is sure to see that one.
     fn end_of_new_value(&self, at: usize, name: &str) -> Option<usize> {
         let directive = pragma_text(&self.tokens[at]).and_then(|pragma| Directive::read(&pragma).ok());
@@ -100,7 +113,9 @@ impl Surroundings<'_> {
         while at < range.end.min(self.tokens.len()) {
             match self.end_of_new_value(at, name) {
                 Some(end) => at = end.max(at + 1),
-                None if self.may_name(at, name) && !self.is_assignment(at, name) => return true,
+                None if self.may_name(at, name) && !self.is_assignment(at, name) && !self.is_bare_declarator(at) => {
+                    return true;
+                }
                 None => at += 1,
             }
         }
@@ -148,6 +163,7 @@ mod tests {
     fn a_value_that_is_replaced_before_any_use_is_not_read() {
         for function in [
             "{ int t; @; }",
+            "{ while (c) { int s, t; @; } }",
             "{ @; for (t = 0; t < n; t++) if (t) f(t); else g(t); }",
             "{ @; if (c) { t = 1; f(t); } }",
             "{ @; for (t = 0; t < n; t++) f(t); return t; }",
@@ -163,6 +179,7 @@ mod tests {
         for function in [
             "{ @; return t; }",
             "{ @; SHOW; }",
+            "{ @; int s = f(a, t, b); }",
             "{ @; for (int t = 0; t < n; t++) f(t); return t; }",
             "{ @; if (c) for (t = 0; t < n; t++) f(t); return t; }",
             "{ @; t = t + 1; }",
