@@ -79,3 +79,15 @@ fn a_team_of_clangs_runtime_is_replayed_too() {
     };
     assert_eq!(search(&scratch, &format!("tune k.c --cc {clang} --entry 2"))["baseline_threads"], 2);
 }
+
+#[test]
+fn a_private_counter_that_only_a_build_without_openmp_shows_is_no_difference() {
+    for (declaration, later) in [("int h;", ""), ("int h = 0;", "printf(\"%d\", h);")] {
+        let scratch = Scratch::with(format!(
+            "#include <stdio.h>\nfloat a[99][99];\nint main(void) {{ for (int l = 0; l < 3; l++) {{ printf(\".\"); {declaration}\n\
+             #pragma omp parallel for private(h)\nfor (h = 0; h < 99; h++) for (int j = 0; j < 99; j++) a[h][j] += j;\n{later} }} }}"
+        ));
+        scratch.polyseek("tune k.c --function main --cflags=-O1 --max-candidates 1 --out run").ok();
+        assert_ne!(scratch.column("run", "status"), ["wrong"]);
+    }
+}

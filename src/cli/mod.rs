@@ -1,5 +1,6 @@
 //! The commands. They write to the streams that the caller lends them.
 
+mod database;
 mod extend;
 mod input;
 mod inspect;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::database::complete_program;
 use super::input::{choose, read_script};
 use super::line::Line;
 use super::options::{self, Measuring};
@@ -35,6 +36,7 @@ impl Measuring {
             values: self.values.iter().cloned().collect(),
             entry: self.entry.unwrap_or(1),
             call: None,
+            objects: None,
             budget: self.budget,
             candidates: self.max_candidates.map(|most| most as usize),
             repeats: self.repeats.map(|repeats| repeats as usize),
@@ -52,12 +54,15 @@ impl Measuring {
 
 /// Runs the job here, or hands it to Slurm.
 fn carry_out(
-    loaded: &Loaded,
+    (input, loaded): (&options::Input, &Loaded),
     (measuring, settings): (&Measuring, &Settings),
-    job: &Job,
+    mut job: Job,
     line: &Line,
     streams: &mut Streams,
 ) -> Result<()> {
+    let mut settings = settings.clone();
+    let _program = complete_program((input, loaded), &mut settings, &mut job, streams)?;
+    let (settings, job) = (&settings, &job);
     if measuring.slurm.is_some() {
         return slurm::submit(loaded, (measuring, settings), job, line, streams);
     }
@@ -115,7 +120,7 @@ pub fn explore(options: &options::Explore, line: &Line, streams: &mut Streams) -
         recall: &|_, _, label| prepared.recall(label).map(Steps::new),
         restate: &|_| None,
     };
-    carry_out(&loaded, (measuring, &settings), &job, line, streams)
+    carry_out((&options.input, &loaded), (measuring, &settings), job, line, streams)
 }
 
 /// The options that define a search of `tune`.
@@ -243,7 +248,7 @@ pub fn tune(options: &options::Tune, line: &Line, streams: &mut Streams) -> Resu
         let mut job = tuning_job(options, &loaded, chosen(measuring, &loaded, streams)?, start, &search);
         let loaded = if options.whole { loaded } else { cut_where_large(loaded, &settings, &mut job, streams) };
         let loaded = loaded.with_temporaries(&options.temporaries, streams)?;
-        return carry_out(&loaded, (measuring, &settings), &job, line, streams);
+        return carry_out((&options.input, &loaded), (measuring, &settings), job, line, streams);
     };
 
     let script = read_script(path)?;
@@ -295,5 +300,5 @@ pub fn tune(options: &options::Tune, line: &Line, streams: &mut Streams) -> Resu
     job.coefficients = parameters.iter().map(|parameter| parameter.name.clone()).collect();
     job.options["recipe_hash"] = format!("{:x}", Sha256::digest(script.with_defaults(&bound))).into();
     job.options["set"] = json!(fixed);
-    carry_out(&loaded, (measuring, &settings), &job, line, streams)
+    carry_out((&options.input, &loaded), (measuring, &settings), job, line, streams)
 }

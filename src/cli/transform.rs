@@ -66,9 +66,8 @@ fn apply_as_patch(
     loaded.ensure_header_stands_alone()?;
     options.recipe.iter().try_for_each(|recipe| ensure_distinct(output, &[recipe]))?;
     let source = &loaded.program.source.path;
-    let functions: Vec<_> = loaded.regions.iter().map(|region| region.scop().function.clone()).collect();
     let mut patch = Patch::default();
-    patch.remove_earlier(&source.canonicalize().map_err(|cause| Error::unreadable(source, cause))?, &functions)?;
+    patch.remove_earlier(&loaded, false)?;
     patch.add(&loaded, &loaded.replacements(recipe, streams)?, &[line.command()])?;
     deliver(Some(output), (&patch.diff()?, source), options.json, streams)
 }

@@ -16,7 +16,7 @@ pub fn time_regions(program: &Program, regions: &[usize], setup: &Setup, limit: 
     }
     let builder = setup.builder(program)?;
     let text = instrument::with_laps(program, &setup.winners, regions)?;
-    let Ok(built) = builder.program(&text, &program.source, &setup.others)? else { return Ok(None) };
+    let Ok(built) = builder.program(&text, &program.source, setup.rest_of_program())? else { return Ok(None) };
     // The capture meets the same obstacle, and explains it.
     let Ok(Arrival::Reply(laps)) = Host::start(&built, &builder, setup)?.await_arrival(limit) else { return Ok(None) };
     let seconds = laps.split(' ').map(|lap| Some(lap.parse::<f64>().ok()?.max(1.0) * 1e-9));

@@ -41,7 +41,7 @@ impl<'a> RealPrograms<'a> {
     ) -> Result<RealPrograms<'a>> {
         let build = |code| {
             let text = instrument::timing(program, &setup.winners, scop, code)?;
-            builder.program(&text, &program.source, &setup.others)?.map_err(unbuilt)
+            builder.program(&text, &program.source, setup.rest_of_program())?.map_err(unbuilt)
         };
         let (original, new) = rayon::join(|| build(None), || build(Some(code)));
         Ok(RealPrograms { builder, setup, paths: [original?, new?] })

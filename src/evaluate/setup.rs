@@ -17,9 +17,7 @@ use crate::model::Scop;
 /// A call that stands for others in a whole program, which is timed with the winner afterwards.
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// The rest of the program, compiled.
-    pub objects: Vec<PathBuf>,
-    /// Whether that needs OpenMP's runtime, and the threads that it runs on.
+    /// Whether the program needs OpenMP's runtime, and the threads that it runs on.
     pub has_openmp: bool,
     pub threads: usize,
     pub distances: ReuseDistances,
@@ -34,6 +32,8 @@ pub struct Setup {
     /// The program's other source files, and its arguments.
     pub others: Vec<PathBuf>,
     pub arguments: Vec<String>,
+    /// All the rest of the program, compiled. It takes the place of `others`.
+    pub objects: Option<Vec<PathBuf>>,
     /// The file that is its standard input.
     pub stdin: Option<PathBuf>,
     /// How long it may take to reach the region.
@@ -63,7 +63,7 @@ impl Setup {
 
     /// What the file is linked with.
     pub fn rest_of_program(&self) -> &[PathBuf] {
-        self.call.as_ref().map_or(&self.others, |call| &call.objects)
+        self.objects.as_ref().unwrap_or(&self.others)
     }
 
     /// Whether the data comes from running the user's program.
@@ -79,6 +79,6 @@ impl Setup {
             };
             return Err(Error::refused(format!("--param {name}: the region uses no such variable")).remedy(remedy));
         }
-        Ok(self.values.is_empty() && (self.call.is_some() || program.has_main || others.contains(&true)))
+        Ok(self.values.is_empty() && (self.objects.is_some() || program.has_main || others.contains(&true)))
     }
 }

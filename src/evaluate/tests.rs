@@ -25,6 +25,7 @@ impl Setup {
             values: BTreeMap::new(),
             entry: 1,
             call: None,
+            objects: None,
             threads: 1,
             tolerance: Tolerance::Fused,
             events: Vec::new(),

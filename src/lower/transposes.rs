@@ -6,10 +6,14 @@
 //! recipe: vectorize(0, 1, 2)
 //! loops before:
 //!   for i from 0 to 7 by 2
-//!     store<2>(x[i], build<2>(A[i, 0], A[i + 1, 0]) * build<2>(A[i, 1], A[i + 1, 1]))
+//!     store<2>(x[i], double<2>(A[i, 0], A[i + 1, 0]) * double<2>(A[i, 1], A[i + 1, 1]))
 //! loops after:
 //!   for i from 0 to 7 by 2
-//!     let %turned0: double<2> = load<2>(A[i, 0])
+//!     var %turned0: double<2> := load<2>(A[i, 0])
+//!     var %turned1: double<2> := load<2>(A[i + 1, 0])
+//!     var %turned2: double<2> := shuffle[0, 2](%turned0, %turned1)
+//!     var %turned3: double<2> := shuffle[1, 3](%turned0, %turned1)
+//!     store<2>(x[i], %turned2 * %turned3)
 //! ```
 
 use super::lanes::is_consecutive;

@@ -231,6 +231,8 @@ pub struct Variable {
     pub ty: Type,
     /// Its initialiser, if that is a constant.
     pub initial: Option<String>,
+    /// Its value, if it is a `const` integer with such an initialiser. The compiler knows that.
+    pub fixed: Option<i64>,
     /// Whether only a called function reads it.
     pub indirect: bool,
 }

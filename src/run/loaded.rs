@@ -9,7 +9,7 @@ use super::store::ensure_distinct;
 use crate::backend::c::{Generated, generate, splice};
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::Observer;
-use crate::frontend::{self, Compiler, Program, Request, Source};
+use crate::frontend::{self, Compiler, ORIGINAL_MACRO, Program, Request, Source, patch_lines};
 use crate::model::Scop;
 use crate::os;
 use crate::recipe::{self, Cuts, Recipe};
@@ -89,8 +89,19 @@ fn analysed(scops: &[Scop], source: &Source, request: &Request) -> Result<Vec<Re
 }
 
 impl Loaded {
-    pub fn read(file: &Path, request: Request, observer: &mut dyn Observer) -> Result<Loaded> {
-        let program = frontend::read(file, &request)?;
+    pub fn read(file: &Path, mut request: Request, observer: &mut dyn Observer) -> Result<Loaded> {
+        let mut program = frontend::read(file, &request);
+        // New code inside the lines of an earlier patch would never run.
+        let named = || Source::read(file).map(|source| source.bytes).unwrap_or_default();
+        let holder = program.as_ref().map_or_else(|_| named(), |program| program.source.bytes.clone());
+        if !request.compiler.ignores_patch() && !patch_lines(&holder).is_empty() {
+            observer.note(
+                "note: the file has a patch of polyseek's; it is read without those lines, and an output lacks them",
+            );
+            request.compiler.defines.push(ORIGINAL_MACRO.into());
+            program = frontend::read(file, &request);
+        }
+        let program = program?;
         for reason in &program.skipped {
             observer.note(&reason.to_string().replacen("error:", "note: a loop is left as it is:", 1));
         }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::mirror::Changes;
 use super::patch::Patch;
 use super::program::Program;
+use super::record::Record;
 use super::request::{Goal, Subject};
 use super::targets::{Function, Target};
 use crate::backend::c::splice;
@@ -61,15 +62,16 @@ impl Delivery<'_> {
         Ok(all)
     }
 
-    /// Earlier patches stay unless something takes their place.
-    fn patch(&self, changed: &[Changed]) -> Result<Patch> {
+    /// An earlier patch stays in a function that gets no new code, unless its loops are seen to have changed since. The names
+    /// of the files that go for that reason come with the patch.
+    fn patch(&self, changed: &[Changed]) -> Result<(Patch, Vec<String>)> {
         let mut patch = Patch::default();
-        let is_reachable = |file: &&PathBuf| !changed.is_empty() && Patch::relative(file).is_ok();
-        self.program
-            .files()
-            .iter()
-            .filter(is_reachable)
-            .try_for_each(|file| patch.remove_earlier(file, &self.goal.functions))?;
+        let mut stale = Vec::new();
+        for own in self.targets.chunk_by(|one, other| std::ptr::eq(one.function, other.function)) {
+            let is_changed = changed.iter().any(|other| std::ptr::eq(other.function, own[0].function));
+            let removed = patch.remove_earlier(&own[0].function.loaded, !is_changed)?;
+            stale.extend(removed.into_iter().filter(|_| !is_changed));
+        }
         for Changed { function, recipe_path, replacements, .. } in changed {
             let [unit, recipe, patch_path] =
                 [&self.program.units[function.unit].input.path, recipe_path, &self.patch_path()]
@@ -81,7 +83,7 @@ impl Delivery<'_> {
                 &[[&apply[..], &self.goal.reading].concat(), self.subject.command.clone()],
             )?;
         }
-        Ok(patch)
+        Ok((patch, stale))
     }
 
     /// The named file with all the new code in it.
@@ -102,16 +104,21 @@ impl Delivery<'_> {
         let changed = self.changed(decisions)?;
         match self.goal.settings.output {
             Some(_) => self.single_file(&changed).map(|(file, text)| [(file, Some(text))].into()),
-            None => self.patch(&changed)?.changes(),
+            None => self.patch(&changed)?.0.changes(),
         }
     }
 
-    /// Writes the files, and gives their names.
-    pub fn write(&self, decisions: &Decisions) -> Result<Vec<String>> {
+    /// Writes the files, and enters them in the record.
+    pub fn write(&self, decisions: &Decisions, record: &mut Record) -> Result<()> {
         let changed = self.changed(decisions)?;
         let mut files = vec![match &self.goal.settings.output {
             Some(output) => (output.clone(), self.single_file(&changed)?.1),
-            None => (self.patch_path(), self.patch(&changed)?.diff()?),
+            None => {
+                let (patch, stale) = self.patch(&changed)?;
+                let warning = |name| format!("the patch takes out {name}, whose loops have changed since it was made");
+                record.warnings.extend(stale.into_iter().map(warning));
+                (self.patch_path(), patch.diff()?)
+            }
         }];
         files.extend(changed.into_iter().map(|own| (own.recipe_path, own.recipe.into_bytes())));
         let sources = self.program.files();
@@ -119,6 +126,7 @@ impl Delivery<'_> {
             ensure_distinct(path, &sources.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
             write_whole(path, text)?;
         }
-        Ok(files.into_iter().map(|(path, _)| path.display().to_string()).collect())
+        record.files = files.into_iter().map(|(path, _)| path.display().to_string()).collect();
+        Ok(())
     }
 }

@@ -9,7 +9,7 @@ const LEAST_SAVING: f64 = 0.04;
 /// New loops must be this many times faster than the original to replace it.
 const LEAD: f64 = 1.03;
 /// Calls that new loops make this many times slower go back to the original, however little time they take, if there are
-/// enough of them to show it.
+/// enough of them to show it. The smaller sizes do unless they gain, since the clock's own time hides a short call's loss.
 const LOSS: f64 = 1.15;
 const TELLING_CALLS: u64 = 8;
 
@@ -47,9 +47,9 @@ fn best(members: &[&Costs]) -> (usize, f64) {
 /// The two sides of the test that saves the most, if it is worth making. The region takes `whole` seconds.
 fn split<'a>(range: &Range<'a>, sizes: &[usize], whole: f64) -> Option<[Range<'a>; 2]> {
     let (choice, seconds) = best(&range.members);
-    let is_spared = |side: &[&Costs]| {
+    let is_spared = |side: &[&Costs], loss: f64| {
         let calls: u64 = side.iter().map(|costs| costs.calls).sum();
-        calls >= TELLING_CALLS && best(side).0 == 0 && total(side, choice) > LOSS * total(side, 0)
+        calls >= TELLING_CALLS && choice != 0 && best(side).0 == 0 && total(side, choice) > loss * total(side, 0)
     };
     let mut found: Option<(f64, [Range; 2])> = None;
     for &size in sizes {
@@ -60,7 +60,7 @@ fn split<'a>(range: &Range<'a>, sizes: &[usize], whole: f64) -> Option<[Range<'a
             let top = below.iter().map(|costs| costs.ranges[size][1]).max()?;
             let bottom = above[0].ranges[size][0];
             let saving = seconds - best(below).1 - best(above).1;
-            let is_worth_it = saving > LEAST_SAVING * whole || is_spared(below) || is_spared(above);
+            let is_worth_it = saving > LEAST_SAVING * whole || is_spared(below, 0.0) || is_spared(above, LOSS);
             if top >= bottom || !is_worth_it || found.as_ref().is_some_and(|(most, _)| saving <= *most) {
                 continue;
             }

@@ -261,7 +261,7 @@ impl Course<'_> {
                 steps.filter(|(_, steps)| !steps.is_empty()).collect()
             }
         };
-        record.files = self.delivery.write(&decisions)?;
+        self.delivery.write(&decisions, record)?;
         decisions.into_iter().try_for_each(|(at, steps)| region(record, at).map(|region| region.steps = steps))
     }
 }

@@ -32,6 +32,7 @@ mod workload;
 pub use hot::{Concluded, survey, tune};
 pub use input::Input;
 pub use patch::Patch;
+pub use program::Program;
 pub use record::{Class, HotRegion, NestRow, Record, Standing, Survey};
 pub use request::{Goal, Subject};
 pub use runner::Launch;

@@ -1,10 +1,9 @@
 //! Whether two builds print the same, apart from what differs between any two runs, such as the time that they took.
 
-/// A number beside one of these words is a time or a rate.
-const TIMING_WORDS: [&str; 22] = [
-    "time", "times", "timer", "runtime", "walltime", "elapsed", "took", "seconds", "second", "secs", "sec", "s", "ms",
-    "msec", "us", "µs", "ns", "minutes", "flops", "mflops", "gflops", "fps",
-];
+/// A number beside one of these units is a time or a rate, and so is one after one of the labels.
+const UNITS: [&str; 14] =
+    ["seconds", "second", "secs", "sec", "s", "ms", "msec", "us", "µs", "ns", "minutes", "mflops", "gflops", "fps"];
+const LABELS: [&str; 8] = ["time", "times", "timer", "runtime", "walltime", "elapsed", "took", "flops"];
 /// Such a word names the numbers up to so many words after it, as in `Time in seconds = 1.5`.
 const LABEL_WORDS: usize = 3;
 
@@ -22,21 +21,22 @@ fn has_digit(word: &str) -> bool {
     word.contains(|letter: char| letter.is_ascii_digit())
 }
 
-fn is_timing_word(word: &str) -> bool {
-    word.to_lowercase().split(|letter: char| !letter.is_alphabetic()).any(|part| TIMING_WORDS.contains(&part))
+fn has_any(word: &str, list: &[&str]) -> bool {
+    word.to_lowercase().split(|letter: char| !letter.is_alphabetic()).any(|part| list.contains(&part))
 }
 
 /// Whether the word at `at` of a line is a time or a rate, by its label or its unit.
 fn is_timing(words: &[&str], at: usize) -> bool {
-    let mut label = words[..at].iter().rev().take(LABEL_WORDS).take_while(|word| !has_digit(word));
+    // The unit of an earlier number is no label of this one.
+    let is_unit = |place: usize| place > 0 && has_digit(words[place - 1]) && has_any(words[place], &UNITS);
+    let places = (0..at).rev().take(LABEL_WORDS).take_while(|&place| !has_digit(words[place]) && !is_unit(place));
+    let is_labelled = places
+        .map(|place| &words[place])
+        .chain([&words[at]])
+        .any(|word| has_any(word, &LABELS) || has_any(word, &UNITS));
     // A word with a colon or an equals sign is the label of what follows it.
-    let unit = words
-        .get(at + 1)
-        .filter(|word| !word.contains([':', '=']) && !words.get(at + 2).is_some_and(|next| *next == "="));
-    has_digit(words[at])
-        && (is_timing_word(words[at])
-            || label.any(|word| is_timing_word(word))
-            || unit.is_some_and(|word| is_timing_word(word)))
+    let after = words.get(at + 1).filter(|word| !word.contains([':', '=']) && words.get(at + 2) != Some(&"="));
+    has_digit(words[at]) && (is_labelled || after.is_some_and(|word| has_any(word, &UNITS)))
 }
 
 /// Whether both words are numbers, with the same text around them, that are within a relative `tolerance`, or a step of their
@@ -57,7 +57,7 @@ fn are_close(one: &str, other: &str, tolerance: f64) -> bool {
 /// Compares what the patched program has printed with the runs of the original, of which there is at least one. With a
 /// `tolerance`, reals may differ by rounding.
 pub fn compare(originals: &[&str], patched: &str, tolerance: Option<f64>) -> Agreement {
-    if originals.iter().any(|original| *original == patched) {
+    if originals.contains(&patched) {
         return Agreement::Same(0);
     }
     let originals: Vec<Vec<_>> = originals.iter().map(|text| text.lines().collect()).collect();
@@ -108,7 +108,9 @@ mod tests {
         {
             assert_eq!(compare(&[&line.replace('@', "10.5")], &line.replace('@', "9.1"), None), Agreement::Same(1));
         }
-        for line in ["loss @ (took 3 ms)", "time step 5 residual @", "sum @ time: 3", "sum @ time = 3", "@"] {
+        for line in
+            ["loss @ (took 3 ms)", "time step 5 residual @", "sum @ time: 3", "3 ms, sum @", "sum @ time = 3", "@"]
+        {
             assert!(differs(&line.replace('@', "10.5"), &line.replace('@', "9.1"), None), "{line}");
         }
         assert!(differs("a\nb\n", "a\n", None) && differs("a b", "a", None) && differs("time up", "time out", None));

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
 use similar::TextDiff;
 
 use super::mirror::Changes;
 use crate::backend::c::detached::{generated_file, with_inclusions};
 use crate::diagnostic::{Error, Result};
 use crate::frontend::{GENERATED_SUFFIX, ORIGINAL_MACRO, PatchLine, patch_lines};
+use crate::model::Scop;
 use crate::run::{Loaded, Replacement};
 
 /// What happens to one of the user's files.
@@ -28,16 +30,37 @@ pub struct Patch {
     generated: BTreeMap<PathBuf, String>,
 }
 
-/// The part of a name that is safe in an `#include`, a command and a diff.
-fn plain(name: &str) -> String {
-    name.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"_-.".contains(letter), "_")
+/// A name that is safe in an `#include`, a command and a diff. Different names stay different.
+fn plain(name: &[u8]) -> String {
+    let spell = |&byte: &u8| match byte.is_ascii_alphanumeric() || b"_-.".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("+{byte:02x}"),
+    };
+    name.iter().map(spell).collect()
+}
+
+/// The line of a generated file that tells which loops it was made from, with all that those use.
+fn fingerprint(scop: &Scop) -> String {
+    let texts = [&scop.surroundings.prelude, &scop.surroundings.region];
+    let words: Vec<_> = texts.iter().flat_map(|text| text.split_whitespace()).collect();
+    format!("Digest of the loops: {:.16}", hex::encode(Sha256::digest(words.join(" "))))
+}
+
+/// The canonical path of the file that holds the regions.
+fn holder(loaded: &Loaded) -> Result<PathBuf> {
+    let path = &loaded.program.source.path;
+    path.canonicalize().map_err(|cause| Error::unreadable(path, cause))
+}
+
+fn read(file: &Path) -> Result<Vec<u8>> {
+    std::fs::read(file).map_err(|cause| Error::unreadable(file, cause))
 }
 
 impl Patch {
     /// How the names begin of what is generated for a function of a file, as in `layers.dense`. A header keeps its suffix.
     pub fn stem(file: &Path, function: &str) -> String {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
-        plain(&format!("{}.{function}", name.strip_suffix(".c").unwrap_or(&name)))
+        let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+        format!("{}.{}", plain(name.strip_suffix(b".c").unwrap_or(name)), plain(function.as_bytes()))
     }
 
     /// The path by which `patch -p1` finds a file from this folder.
@@ -49,15 +72,27 @@ impl Patch {
         })
     }
 
-    /// Takes out what earlier patches have put into a file for these functions, or for any if none is named.
-    pub fn remove_earlier(&mut self, file: &Path, functions: &[String]) -> Result<()> {
-        let mut removed = patch_lines(&std::fs::read(file).map_err(|cause| Error::unreadable(file, cause))?);
-        let is_of = |line: &PatchLine, function| line.included.starts_with(&(Patch::stem(file, function) + "."));
-        removed.retain(|line| functions.is_empty() || functions.iter().any(|function| is_of(line, function)));
-        if !removed.is_empty() {
-            self.edits.entry(file.to_owned()).or_default().removed = removed;
-        }
-        Ok(())
+    /// Takes out what earlier patches have put into the functions that were `loaded`, under whatever names those had then.
+    /// With `only_stale`, code that was made from the loops as they are now stays. It gives the names of the files that go.
+    pub fn remove_earlier(&mut self, loaded: &Loaded, only_stale: bool) -> Result<Vec<String>> {
+        let file = holder(loaded)?;
+        let mut by_name = BTreeMap::<String, Vec<PatchLine>>::new();
+        patch_lines(&read(&file)?)
+            .into_iter()
+            .for_each(|line| by_name.entry(line.included.clone()).or_default().push(line));
+        let scops = || loaded.regions.iter().map(|region| region.scop());
+        by_name.retain(|name, lines| {
+            let enclosed = lines[0].bytes.start..lines[lines.len() - 1].bytes.end;
+            let is_own = scops().any(|scop| {
+                name.starts_with(&(Patch::stem(&file, &scop.function) + "."))
+                    || (scop.replaced.start < enclosed.end && enclosed.start < scop.replaced.end)
+            });
+            let code = std::fs::read_to_string(file.with_file_name(name)).unwrap_or_default();
+            is_own && !(only_stale && scops().any(|scop| code.contains(&fingerprint(scop))))
+        });
+        let names = by_name.keys().cloned().collect();
+        self.edits.entry(file).or_default().removed.extend(by_name.into_values().flatten());
+        Ok(names)
     }
 
     /// Adds the new code of a file's regions. Each of the `commands` makes it again.
@@ -66,8 +101,7 @@ impl Patch {
             shlex::try_join(words.iter().map(String::as_str)).ok().map(|line| format!("  {line}"))
         };
         let again = commands.iter().filter_map(line).collect::<Vec<_>>().join("\nor search anew:\n");
-        let path = &loaded.program.source.path;
-        let file = path.canonicalize().map_err(|cause| Error::unreadable(path, cause))?;
+        let file = holder(loaded)?;
         for Replacement { index, code, description, .. } in replacements {
             let scop = loaded.regions[*index].scop();
             let earlier =
@@ -78,9 +112,10 @@ impl Patch {
                 "Generated by polyseek for loops of {} in {}, which includes it before them and after them.\n\
                  The new loops run where they are proven right, and the original ones otherwise. -D{ORIGINAL_MACRO} leaves them out.\n\
                  Do not edit it. If those loops change, or a function that they call, make it again:\n{again}\n\
-                 It comes from these steps:\n{description}",
+                 {}\nIt comes from these steps:\n{description}",
                 scop.function,
                 file.file_name().unwrap_or_default().display(),
+                fingerprint(scop),
             );
             self.generated.insert(file.with_file_name(&name), generated_file(&name, &about, code));
             self.edits.entry(file.clone()).or_default().regions.push((scop.replaced.clone(), name));
@@ -91,13 +126,12 @@ impl Patch {
     pub fn changes(&self) -> Result<Changes> {
         let mut changes = Changes::new();
         for (file, Edits { removed, regions }) in &self.edits {
-            let text = std::fs::read(file).map_err(|cause| Error::unreadable(file, cause))?;
-            changes.insert(file.clone(), Some(with_inclusions(&text, removed, regions)));
+            changes.insert(file.clone(), Some(with_inclusions(&read(file)?, removed, regions)));
             let stale = removed
                 .iter()
                 .filter(|line| !line.included.contains('/'))
                 .map(|line| file.with_file_name(&line.included));
-            changes.extend(stale.filter(|path| path.is_file()).map(|path| (path, None)));
+            changes.extend(stale.filter(|path| path.is_file() && !is_shared(path, file)).map(|path| (path, None)));
         }
         changes.extend(self.generated.iter().map(|(path, text)| (path.clone(), Some(text.clone().into_bytes()))));
         Ok(changes)
@@ -119,10 +153,38 @@ impl Patch {
                 diff.extend(format!("{mark} {name}\n").bytes());
             }
             let [old, new] = [old, new].map(Option::unwrap_or_default);
-            TextDiff::from_lines(&old[..], &new[..]).unified_diff().to_writer(&mut diff).map_err(Error::internal)?;
+            diff.extend(hunks(&old, &new));
         }
         Ok(diff)
     }
+}
+
+/// Whether a C file beside `file` includes the generated file too, as a copy of it would.
+fn is_shared(generated: &Path, file: &Path) -> bool {
+    let beside = file.parent().and_then(|folder| std::fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+    let is_other_source =
+        |path: &PathBuf| path != file && path.extension().is_some_and(|suffix| suffix == "c" || suffix == "h");
+    let mut lines = beside
+        .map(|entry| entry.path())
+        .filter(is_other_source)
+        .flat_map(|path| patch_lines(&read(&path).unwrap_or_default()));
+    lines.any(|line| generated.ends_with(line.included))
+}
+
+/// Only a line feed ends a line here, as for `patch`.
+fn hunks(old: &[u8], new: &[u8]) -> Vec<u8> {
+    let [old, new] = [old, new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let mut text = Vec::new();
+    for hunk in TextDiff::from_slices(&old, &new).unified_diff().iter_hunks() {
+        text.extend(format!("{}\n", hunk.header()).bytes());
+        for change in hunk.iter_changes() {
+            text.extend([change.tag().to_string().as_bytes(), change.value()].concat());
+            if !change.value().ends_with(b"\n") {
+                text.extend(b"\n\\ No newline at end of file\n");
+            }
+        }
+    }
+    text
 }
 
 /// A path as a diff has it: in quotes and with octal escapes, unless it is plain.

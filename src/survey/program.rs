@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
+use sha2::{Digest, Sha256};
 
 use super::input::Input;
 use super::members::members;
@@ -14,7 +15,7 @@ use super::recorder;
 use crate::backend::c::recording::{self, UNIT_MACRO};
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::{Builder, Built, PROGRAM_LIMIT};
-use crate::frontend::{Compiler, Nest, ORIGINAL_MACRO, Outline, Source};
+use crate::frontend::{Compiler, Nest, ORIGINAL_MACRO, Outline, Size, Source};
 use crate::os::interrupted;
 
 pub struct Unit {
@@ -51,6 +52,16 @@ fn unbuilt(complaint: String) -> Error {
     }
     Error::refused(format!("cannot build the program:\n{complaint}"))
         .remedy("name all its source files or its compile_commands.json, and give its flags and libraries in --cflags")
+}
+
+/// Of the files' bytes.
+pub fn digest<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<String> {
+    let mut hasher = Sha256::new();
+    for path in files {
+        let copied = std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut hasher));
+        copied.map_err(|cause| Error::unreadable(path, cause))?;
+    }
+    Ok(hex::encode(hasher.finalize()))
 }
 
 fn outline(input: &Input) -> Result<Option<Outline>> {
@@ -116,6 +127,11 @@ impl Program {
             .chain(self.linked().map(|(_, unit)| &unit.input.path))
             .filter_map(|file| file.canonicalize().ok())
             .collect()
+    }
+
+    /// Of those files.
+    pub fn digest(&self) -> Result<String> {
+        digest(&self.files())
     }
 
     /// Each nest with its unit, by the number of its site.
@@ -208,9 +224,10 @@ impl Program {
                 return self.plain(unit);
             };
             // What looks like a size may be a type or a bit-field.
-            for with_sizes in [true, false] {
+            let tries: [fn(&Size) -> bool; 3] = [|_| true, |size| !size.is_indirect, |_| false];
+            for readable in tries {
                 let path = self.builder.new_path("i");
-                let text = recording::surveyed(outline, unit.first_site, with_sizes);
+                let text = recording::surveyed(outline, unit.first_site, readable);
                 std::fs::write(&path, text).map_err(|cause| Error::unwritable(&path, cause))?;
                 if let Ok(object) = self.compile(unit.input.compiler.bare(), &path)? {
                     return Ok(Ok(object));

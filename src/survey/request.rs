@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::input::Input;
-use super::program::Program;
+use super::program::{Program, digest};
 use super::runner::Launch;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::{Machine, Observer};
@@ -51,15 +51,6 @@ pub struct Goal {
     pub rounds: Option<usize>,
 }
 
-fn digest<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<String> {
-    let mut hasher = Sha256::new();
-    for path in files {
-        let copied = std::fs::File::open(path).and_then(|mut file| std::io::copy(&mut file, &mut hasher));
-        copied.map_err(|cause| Error::unreadable(path, cause))?;
-    }
-    Ok(hex::encode(hasher.finalize()))
-}
-
 impl Subject {
     pub(super) fn read(&self, observer: &mut dyn Observer) -> Result<Program> {
         if let Some(ranks @ 2..) = os::mpi_ranks() {
@@ -97,7 +88,7 @@ impl Subject {
             program.units.iter().map(|unit| &unit.input.compiler).map(|own| format!("{own:?}")).collect();
         flags.dedup();
         let mut identity = json!({
-            "sources": digest(&program.files())?,
+            "sources": program.digest()?,
             "compiler": compiler.version()?,
             "flags": hex::encode(Sha256::digest(flags.concat())),
             "arguments": self.launch.arguments,

@@ -76,7 +76,6 @@ impl Searches<'_> {
         let class = class(folder, (region, at))?;
         class.folder = Some(name);
         let call = Call {
-            objects: self.program.objects_without(function.unit)?,
             has_openmp: self.program.has_openmp(),
             threads: self.program_threads.into(),
             distances: class.reuse_distances.clone(),
@@ -86,6 +85,7 @@ impl Searches<'_> {
             others: Vec::new(),
             entry: class.entry,
             call: Some(call),
+            objects: Some(self.program.objects_without(function.unit)?),
             budget: class.budget.map(Duration::from_secs_f64),
             startup_limit: Some(self.startup_limit),
             out: Some(out),

@@ -1,6 +1,6 @@
 //! One run of the program in which every call of each target is recorded, and the classes that those calls fall into.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rayon::prelude::*;
@@ -66,7 +66,14 @@ fn classes_of(target: &Target, groups: &[&Group], tuning: &Tuning, ceiling: &mut
             calls,
             entry: tuning.entry.unwrap_or(typical.first_entry),
             reuse_distances,
-            varying: reported_names(scop).into_iter().enumerate().filter(varies).map(|(_, name)| name).collect(),
+            varying: reported_names(scop)
+                .into_iter()
+                .enumerate()
+                .filter(varies)
+                .map(|(_, name)| name)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             ..Class::default()
         });
     }

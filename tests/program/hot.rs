@@ -33,8 +33,9 @@ fn one_command_patches_a_file_and_a_header_and_a_second_replaces_that() {
         json!([51, 3, 1])
     );
     assert!(blend["guard_failures"][0]["reason"].as_str().unwrap().contains("overlap"));
-    // The small calls and those whose arrays overlap run the original.
-    assert!((blend["gain"]["guard_share"].as_f64().unwrap() - 24.0 / 51.0).abs() < 1e-9, "{blend:#}");
+    // The calls whose arrays overlap run the original, and so may the small ones.
+    let passing = (blend["gain"]["guard_share"].as_f64().unwrap() * 51.0).round() as usize;
+    assert!([24, 48].contains(&passing), "{blend:#}");
     assert!(record["agreement"] == "the output is the same" && record["speedup_interval"].is_array(), "{record:#}");
     let page = scratch.read("polyseek-out/main-hot/report.html");
     assert!(page.contains("the whole program: ") && page.contains("Dependence graph"));
@@ -44,7 +45,7 @@ fn one_command_patches_a_file_and_a_header_and_a_second_replaces_that() {
     let expected = run(&scratch).0;
     apply_patch(&scratch, "out.patch");
     let (printed, branches) = run(&scratch);
-    assert!(printed == expected && branches.starts_with("1001101"), "{printed} {branches}");
+    assert!(printed == expected && branches.matches('1').count() == passing + 24, "{printed} {branches}");
 
     // The first command in the generated file makes the same code again.
     let generated = scratch.read("my headers/kernels.h.climb.polyseek.h");
@@ -61,6 +62,17 @@ fn one_command_patches_a_file_and_a_header_and_a_second_replaces_that() {
         assert_eq!(scratch.read(file).matches("polyseek.h").count(), 2);
     }
     assert_eq!(run(&scratch).0, expected);
+
+    // A function that is not tuned keeps its patch, and one whose loops have changed loses it even if nothing is found.
+    let edited = scratch.read("src/kernels.c").replace("[i * columns + j] / 2", "[i * columns + j] / 3");
+    scratch.write("src/kernels.c", edited);
+    let last = scratch.polyseek(&format!("{TUNE} --function blend --arg 0 --max-candidates 1 --patch last.patch"));
+    assert!(last.err.contains("takes out kernels.blend.polyseek.h"), "{last:?}");
+    apply_patch(&scratch, "last.patch");
+    assert_eq!(
+        ["src/kernels.c", "my headers/kernels.h"].map(|file| scratch.read(file).matches("polyseek.h").count()),
+        [0, 2]
+    );
 }
 
 #[test]

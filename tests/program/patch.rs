@@ -84,3 +84,25 @@ fn patched_programs_take_the_branches_that_single_files_do() {
         assert_eq!(sorted(patched), sorted(single), "{}", case.display());
     });
 }
+
+#[test]
+fn earlier_code_never_outlives_a_new_patch_whatever_has_been_renamed() {
+    let text = "#include <stdio.h>\nint a[4][4];\nvoid f(void) {\n\
+        for (int i = 0; i < 4; i++) for (int j = 0; j < 4; j++) a[i][j] += i;\n}\n\
+        int main(void) { f(); printf(\"%d\", a[3][1]); }\r";
+    let scratch = Scratch::new();
+    scratch.write("r.recipe", "permute([2, 1])");
+    let apply = |file: &str, function: &str| {
+        scratch.polyseek(&format!("apply '{file}' --function {function} --recipe r.recipe --patch p")).ok();
+        Scratch::finish(scratch.command("patch").args(["-p1", "--fuzz=0", "-i", "p"])).ok();
+    };
+    for (file, step) in [("a b.c", "+= i"), ("a_b.c", "-= i")] {
+        scratch.write(file, text.replace("+= i", step));
+        apply(file, "f");
+    }
+    scratch.write("copy.c", scratch.read("a b.c").replace("+= i", "+= 2 * i").replace(" f(", " g("));
+    scratch.polyseek("apply copy.c --function g --recipe r.recipe -o single.c").ok();
+    apply("copy.c", "g");
+    let printed = ["a b.c", "a_b.c", "copy.c", "single.c"].map(|file| scratch.execute(file, &[TRACE]).ok());
+    assert_eq!(printed, ["<1>3", "<1>-3", "<1>6", "<1>6"]);
+}

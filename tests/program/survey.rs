@@ -57,8 +57,21 @@ int main(int argc, char **argv) {
         json!(["refused", 1, "k.c:7"])
     );
     assert!(doze["obstacle"]["rewrite"].is_string());
-    assert_eq!(nest(&survey, "sums")["calls"], 500);
+    assert_eq!(
+        json!([nest(&survey, "sums")["calls"], nest(&survey, "sums")["sizes"][0]["sizes"][0]["least"]]),
+        json!([500, 4000])
+    );
     assert!(!survey["nests"].to_string().contains("\"dot\""), "{survey:#}");
+}
+
+#[test]
+fn a_bound_without_an_address_leaves_the_other_sizes_known() {
+    let scratch = Scratch::with(
+        "#include <unistd.h>\nstruct { int count : 8; } flags = {2}, *bits = &flags;\n\
+         int main(int n, char **v) { for (int i = 0; i < bits->count * n; i++) usleep(30000); }",
+    );
+    let survey = scratch.polyseek("survey k.c --json").json();
+    assert_eq!(nest(&survey, "main")["sizes"][0]["sizes"], json!([{"name": "n", "least": 1, "greatest": 1}]));
 }
 
 #[test]
@@ -137,7 +150,11 @@ fn programs_that_do_not_build_run_or_end_are_explained() {
 fn the_loops_of_every_accepted_program_can_be_watched() {
     let cases = c_files(repository("tests/cases/accept")).into_iter().chain(c_files(repository("tests/cases/openmp")));
     for case in cases.step_by(quick_or_long(16, 1)) {
-        let ran = Scratch::new().polyseek(&format!("survey '{}' --cflags='-O0 -fopenmp'", case.display()));
+        let ran = Scratch::new().polyseek(&format!(
+            "survey '{}' --cflags='-O0 -fopenmp' -I '{}'",
+            case.display(),
+            repository("tests/cases/accept")
+        ));
         assert_eq!((ran.status, ran.err.as_str()), (Some(0), ""), "{}", case.display());
     }
 }

@@ -27,21 +27,25 @@ const DECLARATIONS: &str = "extern void polyseek_meet(int), polyseek_end(long *,
     extern int polyseek_choose(long *, int, int, const long *, int, unsigned long, int); \
     long polyseek_call[4], polyseek_values[41];";
 
+const UNKNOWN: &str = "-9223372036854775807L - 1";
+
 /// C for the value of a size, which is the least `long` unless it is an integer that can be read.
 fn size_value(Size { text, is_indirect }: &Size) -> String {
     let is_integer = format!("__builtin_classify_type({text}) == 1");
     match is_indirect {
         true => format!("polyseek_peek((const void *)&{text}, {is_integer} ? sizeof {text} : 0)"),
-        false => format!("(long)__builtin_choose_expr({is_integer}, {text}, -9223372036854775807L - 1)"),
+        false => format!("(long)__builtin_choose_expr({is_integer}, {text}, {UNKNOWN})"),
     }
 }
 
-/// The preprocessed unit, in which each nest is a site. They are numbered from `first_site`.
-pub fn surveyed(outline: &Outline, first_site: usize, with_sizes: bool) -> Vec<u8> {
+/// The preprocessed unit, in which each nest is a site. They are numbered from `first_site`. The sizes that are not
+/// `readable` count as unknown.
+pub fn surveyed(outline: &Outline, first_site: usize, readable: fn(&Size) -> bool) -> Vec<u8> {
     let opening = |site: usize, nest: &Nest| {
-        let sizes = if with_sizes { &nest.sizes[..] } else { &[] };
+        let sizes = &nest.sizes;
+        let value = |size| if readable(size) { size_value(size) } else { UNKNOWN.into() };
         let stores: String =
-            (0..).zip(sizes).map(|(at, size)| format!("polyseek_sizes[{at}] = {}; ", size_value(size))).collect();
+            (0..).zip(sizes).map(|(at, size)| format!("polyseek_sizes[{at}] = {}; ", value(size))).collect();
         format!(
             "\n{{ struct polyseek_visit polyseek_visit __attribute__((__cleanup__(polyseek_leave))); \
              polyseek_visit.record = 0; if (__builtin_expect(--polyseek_countdowns[{site}] < 0, 0)) {{ \
@@ -73,6 +77,8 @@ pub fn surveyed(outline: &Outline, first_site: usize, with_sizes: bool) -> Vec<u
 pub fn span_ends(scop: &Scop, array: &str) -> Result<String> {
     let spans = spans(scop)?;
     let mut printer = Printer::new(scop);
+    // A scan of subscripts may clear the guard's flag.
+    printer.line(format!("int {} = 1;", printer.names.flag()));
     let mut count = 0;
     for span in spans.iter().take(SPAN_LIMIT) {
         for end in Measured::new(&mut printer, span).ends {

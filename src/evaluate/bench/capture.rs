@@ -63,7 +63,7 @@ impl<'a> Bench<'a> {
                 if program.has_main { &setup.others[..] } else { &setup.others[..0] },
             ),
         };
-        let prelude = harness::prelude(scop);
+        let prelude = harness::prelude(scop, !setup.values.is_empty());
         let [original, footprint, values] = ["polyseek_original", "polyseek_footprint", "polyseek_values"];
         let original_text = harness::function(scop, original, &scop.surroundings.region);
         let support = [

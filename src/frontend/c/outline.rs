@@ -267,7 +267,7 @@ mod tests {
             let sizes: Vec<_> = nest.sizes.iter().map(|size| size.text.as_str()).collect();
             (String::from_utf8_lossy(&outline.text[nest.span.clone()]).into_owned(), sizes.join(" "))
         };
-        assert!(outline.nests.iter().all(|nest| nest.function == "f" && nest.file == PathBuf::from("k.c")));
+        assert!(outline.nests.iter().all(|nest| nest.function == "f" && nest.file.as_os_str() == "k.c"));
         outline.nests.iter().map(show).collect()
     }
 

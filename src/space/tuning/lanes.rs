@@ -35,6 +35,8 @@ const MINOR_SHARE: f64 = 0.2;
 const COPY_CYCLES: f64 = 1.5;
 /// A sum of at most so many products is unrolled whole.
 const SHORT_SUM: i64 = 7;
+/// An innermost loop that is no longer is taken for the programmer's own register block.
+const SHORT_BLOCK: i64 = 8;
 /// More statements would make the ranking slow, and their nests are cut into parts anyway.
 const STATEMENT_LIMIT: usize = 64;
 
@@ -110,7 +112,9 @@ impl Planner<'_> {
                 let rows = 0..self.skeleton.bands[*at].rows.len();
                 let ways = rows.flat_map(|row| [(row, Packing::Strided), (row, Packing::Updated)]);
                 let here = ways.flat_map(|(row, packing)| best(self.along(*at, row, packing), KEPT_A_LOOP));
-                let here = here.flat_map(|choice| self.with_dots(&choice).into_iter().chain([choice]));
+                let here = here.flat_map(|choice| {
+                    [self.with_dots(&choice), self.with_block(&choice), Some(choice)].into_iter().flatten()
+                });
                 best(here.chain(self.choices(child)).collect(), KEPT)
             }
         }
@@ -236,12 +240,45 @@ impl Planner<'_> {
         }
     }
 
-    /// The same choice with its sums of narrow products unrolled for dot products, if it has any.
-    fn with_dots(&self, choice: &Choice) -> Option<Choice> {
+    /// The genes of a choice's bands, and then those of the bands inside its first.
+    fn with_inner_bands(&self, choice: &Choice) -> Option<Vec<(usize, BandGenes)>> {
         let &(at, _) = choice.bands.first()?;
         let bands = &self.skeleton.bands;
         let inner = (at + 1..bands.len()).take_while(|&inner| bands[inner].outer_rows > bands[at].outer_rows);
-        let mut all: Vec<_> = choice.bands.iter().cloned().chain(inner.map(|at| (at, bands[at].unchanged()))).collect();
+        Some(choice.bands.iter().cloned().chain(inner.map(|at| (at, bands[at].unchanged()))).collect())
+    }
+
+    /// The same choice with the source's own register block unrolled whole, if it has one. That takes the place of other
+    /// copies, but for as many vectors as the registers hold.
+    fn with_block(&self, choice: &Choice) -> Option<Choice> {
+        let mut all = self.with_inner_bands(choice)?;
+        let (outer, inner) = all.split_at_mut(choice.bands.len());
+        let mut height = None;
+        for (at, genes) in inner {
+            let Some((_, hot)) = self.skeleton.bands[*at].hottest().filter(|(_, hot)| !hot.has_inner) else { continue };
+            let Some(row) = hot.rows().last().filter(|&row| hot.written(row) == Stride::Unit) else { continue };
+            if (2..=SHORT_BLOCK).contains(&hot.extents[row]) {
+                genes.statements.values_mut().for_each(|points| points.unroll[row] = hot.extents[row]);
+                height = height.max(Some(hot.extents[row]));
+            }
+        }
+        // The accumulators take three quarters of the registers.
+        let across = (3 * self.hardware.registers / 4 / height?).max(1);
+        for genes in outer.iter_mut().map(|(_, genes)| genes) {
+            for points in genes.statements.values_mut() {
+                for (row, copies) in points.unroll.iter_mut().enumerate() {
+                    *copies = if points.vector.is_some_and(|vector| vector.0 == row) { across.min(*copies) } else { 1 };
+                }
+                genes.tiles.iter_mut().for_each(|tile| tile.size = points.window(tile.row));
+            }
+        }
+        Some(Choice { cycles: choice.cycles, bands: all })
+    }
+
+    /// The same choice with its sums of narrow products unrolled for dot products, if it has any.
+    fn with_dots(&self, choice: &Choice) -> Option<Choice> {
+        let bands = &self.skeleton.bands;
+        let mut all = self.with_inner_bands(choice)?;
         let before = all.clone();
         for (at, genes) in &mut all {
             let Some((_, hot)) = bands[*at].hottest().filter(|(_, hot)| hot.dot > 1 && !hot.has_inner) else {

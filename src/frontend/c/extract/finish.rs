@@ -301,12 +301,15 @@ impl Walker<'_, '_> {
         let mut variables = Vec::new();
         let used = &unit.used | &unit.named_by_directives(&site.active.span);
         for &id in used.union(&unit.watched).filter(|&&id| unit.variable(id).storage != Storage::Region) {
-            let Variable { name, ty, initial, .. } = unit.variable(id);
+            let Variable { name, ty, initial, constant, .. } = unit.variable(id);
+            let is_fixed = *constant && matches!(ty, Type::Scalar(scalar) if scalar.is_integer());
+            let fixed = initial.as_ref().filter(|_| is_fixed).and_then(|initial| initial.1);
             let initial = initial.as_ref().map(|initial| initial.0.clone());
             variables.push(model::Variable {
                 name: name.clone(),
                 ty: ty.clone(),
                 initial,
+                fixed,
                 indirect: unit.watched.contains(&id),
             });
         }
