@@ -41,6 +41,7 @@ mod scan;
 mod settle;
 mod shape;
 mod short_loops;
+mod single_passes;
 mod state;
 mod strength_reduction;
 mod temporaries;

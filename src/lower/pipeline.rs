@@ -25,6 +25,8 @@ const PASSES: &[(&str, Pass)] = &[
     ("private_buffers", super::private_buffers::run),
     // It has to know the copies, the lanes and the threads. The passes below then see what it leaves in memory.
     ("contraction", super::contraction::run),
+    // Contraction needs the schedule's own loops, and the passes below need only the innermost that are left.
+    ("single_passes", super::single_passes::run),
     // It needs to see the elements that the next two passes put in registers or behind pointers.
     ("prefetch", super::prefetch::run),
     ("scalar_replacement", super::scalar_replacement::run),

@@ -76,13 +76,13 @@ pub fn hook(scop: &Scop) -> String {
 /// guard's comparisons of macro texts are made to succeed. The compiler is told the values of constants, unless
 /// the user `gives_values` of their own.
 pub fn prelude(scop: &Scop, gives_values: bool) -> String {
-    let fixed = if gives_values { "" } else { "if (!(test)) __builtin_unreachable()" };
+    let fixed = if gives_values { "captured" } else { "value" };
     let globals = scop.surroundings.variables.iter().filter(|variable| variable.indirect);
     let globals: String = globals
         .map(|variable| format!("static void *polyseek_global_{0}(void) {{ return (void *)&{0}; }}\n", variable.name))
         .collect();
     format!(
-        "{}\n{globals}#define polyseek_fixed(test) {fixed}\n#define __builtin_strcmp(a, b) 0\nvoid *polyseek_written(const void *, __SIZE_TYPE__, long);\n\
+        "{}\n{globals}#define polyseek_fixed(value, captured) {fixed}\n#define __builtin_strcmp(a, b) 0\nvoid *polyseek_written(const void *, __SIZE_TYPE__, long);\n\
          #define polyseek_write(x, kind) (*(__typeof__(x) *)polyseek_written(&(x), sizeof(x), kind))\n",
         scop.surroundings.prelude
     )
@@ -191,10 +191,11 @@ pub fn function(scop: &Scop, symbol: &str, code: &str) -> String {
                 frame.copy((&declare(&ty, name, &mut length), name), &address, is_for_team, is_written);
             }
             Type::Scalar(scalar) => {
-                frame.entry += &format!("{0} {name} = *({0} *){address};\n", scalar.spelling());
-                frame.entry.extend(
-                    variable.fixed.map(|value| format!("polyseek_fixed({name} == ({}){value});\n", scalar.spelling())),
-                );
+                let ty = scalar.spelling();
+                frame.entry += &match variable.fixed {
+                    Some(value) => format!("const {ty} {name} = polyseek_fixed({value}, *({ty} *){address});\n"),
+                    None => format!("{ty} {name} = *({ty} *){address};\n"),
+                };
                 frame.exit.extend(result.map(|_| format!("*({} *){address} = {name};\n", scalar.spelling())));
             }
             Type::Pointer { .. } => {

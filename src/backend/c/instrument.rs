@@ -88,12 +88,14 @@ pub fn with_laps(program: &Program, winners: &Winners, regions: &[usize]) -> Res
     patched(program, winners, &measured, patches)
 }
 
-/// `code` with `value` for the parameter at position `at`, which is the variable or macro `name`. A macro stays a
-/// constant, and the compiler learns nothing about a variable.
+/// `code` with `value` for the parameter at position `at`, which is the variable or macro `name`. A constant stays one,
+/// and the compiler learns nothing about a variable.
 pub fn resized(scop: &Scop, at: usize, name: &str, value: i64, code: &str) -> String {
     let ty = scop.parameters[at].ty.spelling();
-    if scop.surroundings.variables.iter().any(|variable| variable.name == name) {
-        return format!("{{ volatile {ty} polyseek_size = {value}; {name} = polyseek_size; }}\n{code}");
+    match scop.surroundings.variables.iter().find(|variable| variable.name == name) {
+        Some(variable) if variable.fixed.is_some() => return format!("const {ty} {name} = {value};\n{{\n{code}\n}}"),
+        Some(_) => return format!("{{ volatile {ty} polyseek_size = {value}; {name} = polyseek_size; }}\n{code}"),
+        None => {}
     }
     format!(
         "\n#pragma push_macro(\"{name}\")\n#undef {name}\n#define {name} (({ty}){value})\n{code}\n\
