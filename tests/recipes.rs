@@ -25,6 +25,8 @@ fn program(loops: &str) -> Scratch {
 
 const PRODUCT: &str = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) { C[i][j] = 0;\n\
                        for (int k = 0; k < n; k++) C[i][j] += A[i][k] * B[k][j]; }";
+const ROWS: &str = "for (int i = 0; i < n; i++) for (int k = 0; k < n; k++) { float a = A[i][k] / 3;\n\
+                    for (int j = 0; j < n; j++) C[i][j] += j < k ? a * B[k][j] : a; }";
 const TRIANGLE: &str =
     "for (int i = 0; i < n; i++) { for (int j = 0; j < i; j++) x[i] -= A[i][j] * x[j]; x[i] /= A[i][i]; }";
 const WAVE: &str = "for (int i = 1; i < n; i++) for (int j = 0; j < n - 1; j++) A[i][j] = A[i - 1][j + 1] + B[i][j];";
@@ -41,7 +43,7 @@ const LAST: &str = "for (int i = 0; i < n; i++) { t = x[i] * 2; y[i] = t; if (i 
 const SMOOTH: &str = "for (int i = 0; i < n; i++) for (int j = 1; j < n; j++) C[i][j] = A[i][j - 1] + A[i][j];";
 const CHAINS: &str = "for (int i = 0; i < n; i++) for (int j = 2; j < n; j++) C[i][j] = C[i][j - 1] - C[i][j - 2] / 2;";
 
-const STEPS: [(&str, &str, &str); 63] = [
+const STEPS: [(&str, &str, &str); 64] = [
     ("permute", PRODUCT, "permute([3, 1, 2])"),
     ("permute_triangle", TRIANGLE, "permute([2, 1])"),
     ("stripmine", TRIANGLE, "stripmine(0, 2, 4)"),
@@ -87,6 +89,7 @@ const STEPS: [(&str, &str, &str); 63] = [
     ("vectors_one_step_apart", "for (int i = 0; i < n - 2; i++) y[i] = x[i] + x[i + 2];", "vectorize(0, 1, 2)"),
     ("parallel", SUMS, "parallel(0, 1, \"dynamic\", 2, private=[\"t\", \"j\"])"),
     ("privatize", SWAP, "privatize(\"t\"); pragma(0, 1, \"GCC ivdep\")"),
+    ("substitute", ROWS, "substitute(\"a_1\"); permute([3, 2, 1])"),
     ("expand", SUMS, "expand(\"t\"); distribute([0, 1, 2], 1); permute([1], [2, 1])"),
     (
         "datacopy_formula",
@@ -234,6 +237,14 @@ fn a_step_that_cannot_apply_says_why() {
         (PRODUCT, "datacopy(1, 1, \"C\"); datacopy(1, 2, \"C\")", "already in a buffer"),
         (CYCLE, "parallel(0, 1, private=[\"y\"])", "cannot expand `y`"),
         (SUMS, "privatize(\"t\")", "cannot privatise `t`"),
+        (SUMS, "substitute(\"t\")", "that one assignment computes"),
+        (SWAP, "substitute(\"t\")", "what the region only reads"),
+        ("t = 0; for (int i = 0; i < n; i++) { y[i] = t; t = x[i]; }", "substitute(\"t\")", "one assignment"),
+        (
+            "for (int i = 0; i < n; i++) { if (i % 2 == 0) t = x[i]; y[i] = t; }",
+            "substitute(\"t\")",
+            "in the iteration that sets it",
+        ),
         (SUMS, "stmt_split(0, \"A\")", "not one assignment"),
         (WAVE, "unroll(0, 1, 0)", "no constant bounds"),
         (STRIDE, "unroll(0, 1, 0)", "no constant bounds"),

@@ -76,3 +76,27 @@ fn stored_spaces_and_recipes_keep_their_meaning() {
         );
     }
 }
+
+#[test]
+fn a_stored_program_is_reported_and_its_patch_is_made_again() {
+    if !common::has("patch") {
+        return;
+    }
+    let scratch = Scratch::copy_of("tests/stored/program-1");
+    assert_eq!(scratch.polyseek("report hot --json").json()["runs"][0]["candidates"], 2);
+    let page = scratch.read("hot/report.html");
+    assert!(page.contains("blend") && page.contains("columns=1000"));
+    scratch.write("hot/program.json", scratch.read("hot/program.json").replacen("\"format\": 1", "\"format\": 99", 1));
+    scratch.polyseek("report hot").refused(&["format 99", "upgrade"]);
+
+    let expected = (scratch.execute("k.c", &[]).ok(), "1".repeat(40));
+    let patched = |patch: &str| {
+        Scratch::finish(scratch.command("patch").args(["-p1", "--batch", "-i", patch])).ok();
+        assert_eq!(scratch.read("k.c").matches("polyseek.h").count(), 2);
+        common::untraced(&scratch.execute("k.c", &[TRACE]).ok())
+    };
+    assert_eq!(patched("fast.patch"), expected);
+    scratch.write("other.recipe", "procedure(\"blend\")\npermute([2, 1])\nunroll(0, 1, 2)\n");
+    scratch.polyseek("apply k.c --recipe other.recipe --patch other.patch").ok();
+    assert_eq!(patched("other.patch"), expected);
+}

@@ -8,16 +8,14 @@
 //!   for j from 0 to 3 by 4
 //!     var %s_1_each10: int := 0 in 4 lanes of j
 //!     %s_1_each10 := int(0) in 4 lanes of j
-//!     for k from 0 to 1 by 2
-//!       %s_1_each10 +:= short(A[k, j]) * 3 in 4 lanes of j
-//!       %s_1_each10 +:= short(A[k + 1, j]) * 3 in 4 lanes of j
+//!     %s_1_each10 +:= short(A[0, j]) * 3 in 4 lanes of j
+//!     %s_1_each10 +:= short(A[1, j]) * 3 in 4 lanes of j
 //!     x[j] := %s_1_each10 in 4 lanes of j
 //! loops after:
 //!   for j from 0 to 3 by 4
 //!     var %s_1_each10: int := 0 in 4 lanes of j
 //!     %s_1_each10 := int(0) in 4 lanes of j
-//!     for k from 0 to 1 by 2
-//!       %s_1_each10 := dot2(%s_1_each10, 3, short(A[k, j]), 3, short(A[k + 1, j])) in 4 lanes of j
+//!     %s_1_each10 := dot2(%s_1_each10, 3, short(A[0, j]), 3, short(A[1, j])) in 4 lanes of j
 //!     x[j] := %s_1_each10 in 4 lanes of j
 //! ```
 
@@ -65,7 +63,12 @@ pub fn dot_length(scop: &Scop, source: &model::Statement) -> i64 {
 
 pub fn run(lowering: &mut Lowering) -> Result<()> {
     let ranges = Ranges::new(lowering.program.scop, 1);
-    each_loop(&mut lowering.program.loops, &mut |nest| join(&mut nest.body, &ranges));
+    let only_adds =
+        |node: &Node| matches!(node, Node::Declare(_) | Node::Prefetch(_)) || term_in_lanes(node, &ranges).is_some();
+    each_loop(&mut lowering.program.loops, &mut |nest| {
+        let rows = nest.body.chunk_by(|one, next| only_adds(one) && only_adds(next));
+        nest.body = rows.flat_map(|row| joined(row, &ranges)).collect();
+    });
     Ok(())
 }
 
@@ -76,8 +79,8 @@ fn term_in_lanes<'a>(node: &'a Node, ranges: &Ranges) -> Option<(&'a Expr, [&'a 
     term(statement, ranges).filter(|(sum, _)| is_register(sum))
 }
 
-/// Each group of terms takes the place of its last. That is right if the body changes nothing but sums that no factor reads.
-fn join(body: &mut Vec<Node>, ranges: &Ranges) {
+/// Each group of terms takes the place of its last. That is right if the `body` changes nothing but sums that no factor reads.
+fn joined(body: &[Node], ranges: &Ranges) -> Vec<Node> {
     let terms: Vec<_> = body.iter().map(|node| term_in_lanes(node, ranges)).collect();
     let is_sum = |expr: &Expr| terms.iter().flatten().any(|(sum, _)| *sum == expr);
     let is_harmless = |(node, term): (&Node, &Option<(&Expr, [&Expr; 2])>)| match (node, term) {
@@ -86,7 +89,7 @@ fn join(body: &mut Vec<Node>, ranges: &Ranges) {
         _ => matches!(node, Node::Prefetch(_)),
     };
     if !body.iter().zip(&terms).all(is_harmless) {
-        return;
+        return body.to_vec();
     }
     let mut joined: Vec<_> = body.iter().cloned().map(Some).collect();
     let mut left: Vec<_> = terms.iter().enumerate().filter_map(|(at, term)| Some((at, (*term)?))).collect();
@@ -104,5 +107,5 @@ fn join(body: &mut Vec<Node>, ranges: &Ranges) {
             run.statement = Statement::Expr(Expr::assign(sum.clone(), None, value));
         }
     }
-    *body = joined.into_iter().flatten().collect();
+    joined.into_iter().flatten().collect()
 }

@@ -6,10 +6,12 @@ use super::shape::{Part, Shape, is_chain};
 use crate::diagnostic::{Error, Result};
 use crate::math::isl::Set;
 use crate::math::{Op, Polyhedron, QuasiAffine, Var};
-use crate::model::{Access, ArrayId, Case, Scop};
+use crate::model::{Access, ArrayId, Case, Scop, Statement};
 
 /// The guard's text grows with the square of an array's parts. Past this many, one box stands for them all.
 const PART_LIMIT: usize = 16;
+/// Enough accesses for an array that is cleared, updated and read.
+const EXACT_LIMIT: usize = 4;
 
 /// Where an array is accessed, for all the parameter values that the guard lets through.
 pub struct Extent {
@@ -82,12 +84,32 @@ impl Measurer<'_> {
         Ok((extreme(false)?, extreme(true)?))
     }
 
+    /// Whether a subscript adds an inner counter to that of a loop with a step. Floors make the ends slow to find, so only
+    /// a few `graphs` count.
+    fn is_in_blocks(&self, graphs: &[Polyhedron]) -> bool {
+        let has_blocks = |(statement, access): (&Statement, &Access)| {
+            let mut subscripts = access.cases.iter().flat_map(|case| case.subscripts.iter().flatten());
+            subscripts.any(|subscript| {
+                let mut loops =
+                    (0..statement.depth()).filter(|&at| subscript.mentions_any(&|var| var == Var::Counter(at)));
+                loops.any(|at| statement.loops[at].step.abs() > 1) && loops.next().is_some()
+            })
+        };
+        graphs.len() <= EXACT_LIMIT && self.scop.accesses_to(self.id).any(has_blocks)
+    }
+
     /// The least and greatest known subscript in one dimension, if there is one.
     fn range(&self, dimension: usize) -> Result<Option<(QuasiAffine, QuasiAffine)>> {
         let graphs = graphs(&self.cases, dimension..dimension + 1);
         if let Some(used) = &self.used {
-            let values = without_counters(&graphs).intersect(self.known).without_floors();
-            return if values.is_empty()? { Ok(None) } else { self.extremes(&values, dimension, used).map(Some) };
+            let exact = without_counters(&graphs).intersect(self.known);
+            let values = exact.without_floors();
+            if values.is_empty()? {
+                return Ok(None);
+            }
+            // Without its floors, a loop in blocks seems to run past its last block, into whatever array comes next.
+            let in_blocks = self.is_in_blocks(&graphs).then(|| self.extremes(&exact, dimension, used).ok()).flatten();
+            return in_blocks.map_or_else(|| self.extremes(&values, dimension, used), Ok).map(Some);
         }
         // An access that does not happen gives this empty range, whose ends can be scaled without overflow.
         let no_low = QuasiAffine::from(i64::from(i32::MAX));

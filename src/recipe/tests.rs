@@ -92,7 +92,7 @@ const PRINTED: [&str; 6] = [
      datacopy([[1, [2]]], 3)\ndatacopy([[1, 1]], 3)\npack(1, 2, [2], [2, 1], panel=8)\npack(1, 2, [1], [1, 2], 4, 2)\n",
     "stmt_split(1, \"B\")\nexpand(\"B_part1\", 2)\ncontract(\"B_part1_each1\")\nreassociate(\"C\")\nknown(\"n > 4\")\nknown([])\ntemporary(\"C\")\n\
      ignore_dependence(0, 1)\nignore_dependence(2, 2, \"C\")\n",
-    "variant(\"n = 10\")\nstmt_split(1, \"B\")\nprivatize(\"B_part1\")\nvariant()\n\
+    "variant(\"n = 10\")\nstmt_split(1, \"B\")\nprivatize(\"B_part1\")\nvariant()\nstmt_split(1, \"B\")\nsubstitute(\"B_part1\")\nvariant()\n\
      expand(\"C\", write_back=1)\n",
 ];
 

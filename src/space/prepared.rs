@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 
 use super::Extents;
 use crate::deps::Kind;
-use crate::model::ArrayId;
+use crate::model::{ArrayId, Kind as Node};
 use crate::recipe::parse_schedule;
-use crate::transform::steps::{Expand, Privatize, Reassociate, Reschedule};
-use crate::transform::{AffineSchedule, Named, Region, Step};
+use crate::transform::steps::{Expand, Privatize, Reassociate, Reschedule, Substitute};
+use crate::transform::{AffineSchedule, Named, Region, Step, steady_value};
 
 /// An expansion may have this many times the elements of the largest array, or else this few.
 const GROWTH: f64 = 2.0;
 const FEW: f64 = 1e5;
+/// An expansion along so many loops frees those of a matrix product.
+const PRODUCT_LOOPS: usize = 2;
 
 /// How many of a region's arrays get a try. Each try analyses a new copy of the region, which is kept.
 pub(super) fn arrays_to_try(region: &Region) -> usize {
@@ -79,9 +81,31 @@ impl Prepared {
         prepared
     }
 
-    /// Two loops free those of a matrix product.
     pub fn freest(region: &Region, extents: &Extents) -> Prepared {
-        Prepared::along(region, 2, extents)
+        Prepared::along(region, PRODUCT_LOOPS, extents)
+    }
+
+    /// The freest preparation once elements are read in place of their copies, if there are copies in more loops than an
+    /// expansion frees, and with a loop between them and a use.
+    fn without_copies(region: &Region, extents: &Extents) -> Option<Prepared> {
+        let scop = region.scop();
+        let is_deep_copy = |&scalar: &ArrayId| {
+            steady_value(scop, scalar).is_some_and(|(setter, value)| {
+                let depth = scop[setter].depth();
+                let is_used_inside = scop.accesses_to(scalar).any(|(user, _)| user.depth() > depth);
+                matches!(value.kind, Node::Reference(_)) && depth > PRODUCT_LOOPS && is_used_inside
+            })
+        };
+        let direct = scop
+            .array_ids()
+            .filter(is_deep_copy)
+            .take(arrays_to_try(region))
+            .fold(Prepared::plain(region), |old, scalar| {
+                old.then(Substitute { variable: scop[scalar].label() }.into()).unwrap_or(old)
+            });
+        let Prepared { steps, region } =
+            (!direct.steps.is_empty()).then(|| Prepared::freest(&direct.region, extents))?;
+        Some(Prepared { steps: [direct.steps, steps].concat(), region })
     }
 
     /// Lets accumulations change places: those of integers, or with `reals` all of them. The first
@@ -103,7 +127,8 @@ impl Prepared {
 
     /// The different preparations worth trying, the freest first.
     pub fn all(region: &Region, extents: &Extents, reals: bool) -> Vec<Prepared> {
-        let mut all = vec![Prepared::freest(region, extents)];
+        let mut all =
+            vec![Prepared::without_copies(region, extents).unwrap_or_else(|| Prepared::freest(region, extents))];
         if !all[0].steps.is_empty() {
             all.extend([Prepared::along(region, 1, extents), Prepared::plain(region)]);
         }

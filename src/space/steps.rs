@@ -9,9 +9,11 @@ use crate::transform::steps::tile::Method;
 use crate::transform::steps::{
     Align, Coalesce, Contract, Datacopy, Distribute, Expand, Fuse, Known, Mask, Nonsingular, Pack, Parallel, Peel,
     Permute, Prefetch, Privatize, Reassociate, Reverse, ScalarReplace, Scale, Shift, ShiftTo, Skew, Specialize, Split,
-    SplitStatement, StrengthReduce, Stripmine, Tile, Unroll, Vectorize,
+    SplitStatement, StrengthReduce, Stripmine, Substitute, Tile, Unroll, Vectorize,
 };
-use crate::transform::{Comparison, Depth, Layout, LoopId, Named, PieceId, Plan, Policy, Region, Relation, Step};
+use crate::transform::{
+    Comparison, Depth, Layout, LoopId, Named, PieceId, Plan, Policy, Region, Relation, Step, steady_value,
+};
 
 /// The most steps that are tried for one sequence. Many are illegal, so a few remain.
 const ATTEMPTS: usize = 14;
@@ -48,7 +50,7 @@ fn draw(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<Vec<Step>> 
     let comparison = |left: Var, relation, right| {
         Named::over_parameters(scop, vec![Comparison { left: left.into(), relation, right }])
     };
-    Some(vec![match random.random_range(0..36) {
+    Some(vec![match random.random_range(0..38) {
         0 | 1 => Permute { scope: Scope::Loop(target), order }.into(),
         2 | 3 => {
             let control = Depth(random.random_range(1..=level) - 1);
@@ -110,6 +112,10 @@ fn draw(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<Vec<Step>> 
         }
         32 | 33 => Coalesce { target }.into(),
         34 => Specialize { values: [(scop.parameters.choose(random)?.name.clone(), size.min(5) - 1)].into() }.into(),
+        35 | 36 => {
+            let steady: Vec<_> = scop.array_ids().filter(|&id| steady_value(scop, id).is_some()).collect();
+            Substitute { variable: scop[*steady.choose(random)?].label() }.into()
+        }
         _ if threads => Parallel::new(target, Some(Policy::Dynamic)).into(),
         _ => {
             let indices: Vec<_> = (0..scop.parameters.len()).collect();

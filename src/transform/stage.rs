@@ -21,7 +21,7 @@ fn term(sum: &mut Expr, array: ArrayId) -> Option<&mut Expr> {
 }
 
 /// The statement with `body`, and with those of `accesses` that the body uses.
-fn with_body(statement: &Statement, mut body: Body, accesses: &[Access]) -> Statement {
+pub(super) fn with_body(statement: &Statement, mut body: Body, accesses: &[Access]) -> Statement {
     let mut used = Vec::new();
     body.change(&mut |expr| {
         if let Kind::Reference(reference) = &mut expr.kind {

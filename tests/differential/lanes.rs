@@ -78,7 +78,7 @@ int main(void) {
 "#;
 
 /// The regions. `$V` is a value, `$C` a test and `$S` a statement, all for row `i` and column `j`. `$K` is the window's size.
-const SHAPES: [&str; 20] = [
+const SHAPES: [&str; 22] = [
     "ROWS COLUMNS { $S $S }",
     "ROWS COLUMNS { if ($C) continue; $S if (j > 0) out[i * m + j] = $V; }",
     // A window with a stride and a padding.
@@ -120,6 +120,11 @@ const SHAPES: [&str; 20] = [
      spread[i * m + j] = out[i * m + j - 1] > out[(i + 1) * m + j] ? out[(i - 1) * m + j] : out[i * m + j + 1]; \
      for (int i = 1; i < n - 1; i++) for (int j = 1; j < m - 1; j++) \
      out[i * m + j] = spread[i * m + j + 1] < spread[(i - 1) * m + j] ? spread[(i + 1) * m + j] : spread[i * m + j - 1]; }",
+    // Elements that are copied ahead of the loop that uses them, and rows that come in blocks.
+    "ROWS for (int c = 0; c < 3; c++) for (int k = 0; k < n && k < m; k++) { R copy = wide[(i * 3 + c) * m + k]; \
+     COLUMNS if (copy > b[k * m + j]) spread[(i * 3 + c) * m + j] = $C ? copy : $V; }",
+    "for (int block = 0; block < n - 2; block += 3) COLUMNS { R copy = b[j]; for (int i = block; i < block + 3; i++) \
+     out[i * m + j] = $C ? copy : $V; }",
     // A branch around a loop, with a temporary of its own.
     "ROWS COLUMNS if ($C) { R kept = $V; for (int c = 0; c < 3; c++) spread[(i * m + j) * 3 + c] = c == 1 ? kept : $V; }",
     // Columns that each pass updates from an earlier one.

@@ -131,7 +131,7 @@ static void shift(int rows, int columns) {
 }
 int main(void) {
 #pragma omp parallel
-  for (int round = 0; round < 30; round++) shift(1024, 512), shift(128, 4096);
+  for (int round = 0; round < 30; round++) shift(1000, 520), shift(125, 4160);
   printf("%d\n", a[5001]);
 }
 "#,

@@ -37,7 +37,7 @@ pub fn locate(named: &Source, request: &Request) -> Result<Option<(Source, Vec<E
     else {
         return Ok(None);
     };
-    let mut header = Source::read_for(Path::new(plain_name(&text.inclusions[chosen].file)), &request.compiler)?;
+    let mut header = request.compiler.read(Path::new(plain_name(&text.inclusions[chosen].file)))?;
     let refusal = || {
         Error::refused(format!("the loops are in {}, whose text cannot take the place of an #include", header.name()))
             .at(text.place(offsets[0]))

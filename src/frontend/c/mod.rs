@@ -60,7 +60,7 @@ pub struct Program {
 }
 
 pub fn read(path: &Path, request: &Request) -> Result<Program> {
-    let named = Source::read_for(path, &request.compiler)?;
+    let named = request.compiler.read(path)?;
     read_source(named.clone(), request).or_else(|refusal| {
         let is_own = request.functions.is_empty() && !named.marked()?.is_empty();
         let header = if is_own || refusal.kind != Kind::Refused { None } else { header::locate(&named, request)? };
@@ -80,7 +80,7 @@ pub struct Inspection {
 
 /// Reads the request's functions, which lie in `holder`: the file at `path`, or one that it includes.
 pub fn inspect(path: &Path, holder: &Path, request: &Request) -> Result<Inspection> {
-    let named = Source::read_for(path, &request.compiler)?;
+    let named = request.compiler.read(path)?;
     let is_named = path.canonicalize().ok() == holder.canonicalize().ok();
     let header = if is_named { None } else { header::locate(&named, request)? };
     let source = header.map_or(named, |(header, _)| header);

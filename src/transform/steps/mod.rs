@@ -85,6 +85,7 @@ steps! {
     specialize::Specialize,
     coalesce::Coalesce,
     privatize::Privatize,
+    substitute::Substitute,
     expand::Expand,
     contract::Contract,
     split_statement::SplitStatement,

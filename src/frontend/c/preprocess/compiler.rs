@@ -106,6 +106,11 @@ impl Compiler {
         self.defines.iter().any(|define| define.split('=').next() == Some(ORIGINAL_MACRO))
     }
 
+    /// The file as this compiler sees it.
+    pub fn read(&self, path: &Path) -> Result<Source> {
+        Source::read(path).map(|source| if self.ignores_patch() { source.unpatched() } else { source })
+    }
+
     /// Whether its flags turn OpenMP on.
     pub fn has_openmp(&self) -> bool {
         let is_openmp =

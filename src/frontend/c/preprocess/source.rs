@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::compiler::Compiler;
 use super::lex::{self, Class, Token};
 use super::nesting::{Includer, line_directive};
 use super::{language, patch_lines};
@@ -56,13 +55,10 @@ impl Source {
         }
     }
 
-    /// The file as the compiler sees it, which may have been told to ignore an earlier patch.
-    pub fn read_for(path: &Path, compiler: &Compiler) -> Result<Source> {
-        let mut source = Source { ignores_patch: compiler.ignores_patch(), ..Source::read(path)? };
-        if source.ignores_patch {
-            patch_lines::blank(&mut source.bytes);
-        }
-        Ok(source)
+    /// The same without the lines of an earlier patch.
+    pub fn unpatched(mut self) -> Source {
+        patch_lines::blank(&mut self.bytes);
+        Source { ignores_patch: true, ..self }
     }
 
     /// Another of the user's files, read in the same way.
