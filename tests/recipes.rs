@@ -238,6 +238,7 @@ fn a_step_that_cannot_apply_says_why() {
         (CYCLE, "parallel(0, 1, private=[\"y\"])", "cannot expand `y`"),
         (SUMS, "privatize(\"t\")", "cannot privatise `t`"),
         (SUMS, "substitute(\"t\")", "that one assignment computes"),
+        (ROWS, "substitute(\"a_1\"); substitute(\"a_1\")", "no statement uses it"),
         (SWAP, "substitute(\"t\")", "what the region only reads"),
         ("t = 0; for (int i = 0; i < n; i++) { y[i] = t; t = x[i]; }", "substitute(\"t\")", "one assignment"),
         (

@@ -30,10 +30,16 @@ pub fn substitute(scop: &Scop, scalar: ArrayId) -> Result<Scop> {
     let refuse = |cause: &str| {
         Error::refused(format!("cannot substitute `{}`: {cause}", scop[scalar].label())).remedy("try expand")
     };
+    let users = users(scop, scalar);
+    if users.is_empty() {
+        let message = format!("cannot substitute `{}`: no statement uses it", scop[scalar].label());
+        return Err(
+            Error::refused(message).remedy("leave the step out; `polyseek deps` shows what stands in its place")
+        );
+    }
     let (setter, value) = steady_value(scop, scalar).ok_or_else(|| {
         refuse("it is not a scalar that one assignment computes, without a call or a branch, from what the region only reads")
     })?;
-    let users = users(scop, scalar);
     let mut elsewhere = scop.epilogue.iter().chain(&scop.entry).flat_map(|statement| &statement.accesses);
     if scop[scalar].live
         || scop.has_alias(scalar)

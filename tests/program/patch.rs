@@ -72,7 +72,7 @@ fn patched_programs_take_the_branches_that_single_files_do() {
             "r.recipe",
             steps.map(|(steps, at)| format!("region({at})\n{}\n", steps.as_str().unwrap())).collect::<String>(),
         );
-        let options = options.split(" --temporary").next().unwrap().to_owned()
+        let options = options.split(" --temporary").next().unwrap().replace("--expand", "")
             + &format!(" -I '{}'", case.parent().unwrap().display());
         scratch.polyseek(&format!("apply {options} --recipe r.recipe -o single.c")).ok();
         scratch.polyseek(&format!("apply {options} --recipe r.recipe --patch p.patch")).ok();
