@@ -83,7 +83,8 @@ pub fn search(class: &Class) -> String {
             format!("{} -> {} a call, {:.2}x", duration(before), duration(after), before / after)
         }
         (Some(outcome), _) => {
-            outcome.untried.as_ref().map_or("no candidate beats the original", |_| "no candidate was tried").into()
+            let untried = outcome.untried.as_ref().map(|reason| format!("no candidate was tried: {reason}"));
+            untried.unwrap_or("no candidate beats the original".into())
         }
         (None, None) => "not searched yet".into(),
     }
