@@ -5,7 +5,7 @@ mod common;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use common::{Scratch, TRACE, c_files, has, quick_or_long, repository, untraced};
+use common::{Scratch, TRACE, c_files, has, one_in, quick_or_long, repository, untraced};
 use rayon::prelude::*;
 
 /// The rest of each line that begins with `prefix`.
@@ -59,7 +59,7 @@ fn check_variants(scratch: &Scratch, case: &Path, variants: &[PathBuf]) {
 fn accepted_programs_keep_their_results_and_take_the_expected_branch() {
     let cases = c_files(repository("tests/cases/accept"));
     assert!(cases.len() >= 20);
-    cases.par_iter().for_each(|case| {
+    one_in(6, cases).par_iter().for_each(|case| {
         let scratch = Scratch::new();
         let options: String = annotations(&std::fs::read_to_string(case).unwrap(), "// options: ").collect();
         let variants = scratch.variants(&format!("'{}' {options}", case.display()), quick_or_long(1, 2));
@@ -75,7 +75,7 @@ fn accepted_programs_keep_their_results_and_take_the_expected_branch() {
 fn programs_that_invite_a_wrong_reading_keep_their_results_or_are_refused() {
     let cases = c_files(repository("tests/cases/faults"));
     assert!(cases.len() >= 45);
-    cases.par_iter().for_each(|case| {
+    one_in(3, cases).par_iter().for_each(|case| {
         let scratch = Scratch::new();
         let text = std::fs::read_to_string(case).unwrap();
         scratch.write("steps", annotations(&text, "// recipe: ").collect::<String>());

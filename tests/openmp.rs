@@ -4,7 +4,7 @@ mod common;
 
 use std::path::Path;
 
-use common::{Scratch, TRACE, c_files, has, quick_or_long, repository};
+use common::{Scratch, TRACE, c_files, has, one_in, quick_or_long, repository};
 use rayon::prelude::*;
 
 /// The rest of each line that begins with `prefix`.
@@ -31,7 +31,7 @@ fn variants_print_what_the_original_does_in_any_team_and_without_openmp() {
     let mut builds =
         vec![("gcc", &["-fopenmp", "-fsanitize=undefined", "-fno-sanitize-recover=all"][..]), ("gcc", &[])];
     builds.extend(has("clang-19").then_some(("clang-19", &["-fopenmp"][..])));
-    c_files(repository("tests/cases/openmp")).par_iter().for_each(|case| {
+    one_in(3, c_files(repository("tests/cases/openmp"))).par_iter().for_each(|case| {
         let scratch = Scratch::new();
         let text = std::fs::read_to_string(case).unwrap();
         let options: String = annotations(&text, "// options: ").collect();

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{Scratch, TRACE, repository, untraced};
+use common::{Scratch, TRACE, one_in, repository, untraced};
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -188,12 +188,15 @@ fn branches(scratch: &Scratch, file: &str) -> String {
 
 #[test]
 fn each_step_gives_its_loops_and_keeps_the_results() {
+    let executed = one_in(4, STEPS.map(|(name, ..)| name));
     let apply = |&(name, loops, steps): &(&str, &str, &str)| {
         let scratch = program(loops);
         scratch.write("r", format!("{steps}\nprint_code()\n"));
         let ran = scratch.polyseek("apply k.c --recipe r -o out.c");
         assert_eq!(ran.status, Some(0), "{name}: {}", ran.err);
-        assert_eq!(branches(&scratch, "out.c"), "111111", "{name}");
+        if executed.contains(&name) {
+            assert_eq!(branches(&scratch, "out.c"), "111111", "{name}");
+        }
         format!("// {name}: {steps}\n{}\n", ran.err)
     };
     insta::assert_snapshot!(STEPS.par_iter().map(apply).collect::<String>());

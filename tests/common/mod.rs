@@ -195,6 +195,11 @@ pub fn quick_or_long<T>(quick: T, long: T) -> T {
     if tests_everything() { long } else { quick }
 }
 
+/// One in so many of the `items`, or in a test's long form all of them.
+pub fn one_in<T>(stride: usize, items: impl IntoIterator<Item = T>) -> Vec<T> {
+    items.into_iter().step_by(quick_or_long(stride, 1)).collect()
+}
+
 /// Whether a program is installed. `.ci/run` installs the optional ones and insists on them.
 pub fn has(program: &str) -> bool {
     let found = Command::new(program).arg("--version").output().is_ok();

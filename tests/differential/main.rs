@@ -145,12 +145,12 @@ fn try_program(seed: u64, count: usize, tally: &Mutex<Tally>) {
 
 #[test]
 fn variants_of_random_programs_compute_the_same_bits() {
-    try_all(quick_or_long("0..6", "0..12"), try_program);
+    try_all(quick_or_long("0..2", "0..12"), try_program);
 }
 
 #[test]
 fn variants_in_lanes_compute_the_same_bits() {
-    try_all(quick_or_long("0..4", "0..16"), try_lanes);
+    try_all(quick_or_long("0..2", "0..22"), try_lanes);
 }
 
 fn try_all(usual_seeds: &str, try_one: fn(u64, usize, &Mutex<Tally>)) {

@@ -225,7 +225,7 @@ fn branches(seed: u64) -> String {
 
 #[test]
 fn variants_of_openmp_kernels_compute_the_same_in_any_team() {
-    let seeds = std::env::var("POLYSEEK_PROGRAMS").unwrap_or(quick_or_long("0..4", "0..16").into());
+    let seeds = std::env::var("POLYSEEK_PROGRAMS").unwrap_or(quick_or_long("0..2", "0..16").into());
     let (first, end) = seeds.split_once("..").unwrap();
     let taken: String = (first.parse::<u64>().unwrap()..end.parse().unwrap()).into_par_iter().map(branches).collect();
     let fast = taken.matches('1').count();

@@ -4,7 +4,7 @@
 mod common;
 mod driver;
 
-use common::{Scratch, has, repository};
+use common::{Scratch, has, one_in, quick_or_long, repository};
 use driver::{PATTERNS, check};
 
 fn kernel(name: &str) -> String {
@@ -27,7 +27,7 @@ fn check_marked(source: &str, sets: &[&[&str]]) {
 
 #[test]
 fn the_bundled_kernels_equal_copy_call_copy() {
-    for (name, arguments) in [
+    let kernels = [
         ("filter", "r float in n*m; w float out n*m; n; m"),
         ("contrast", "r float in n*m; w float out n*m; n; m; 1.3f"),
         ("contrast_sse", "r float in n*m; w float out n*m; n; m; 1.3f"),
@@ -37,21 +37,22 @@ fn the_bundled_kernels_equal_copy_call_copy() {
         ("sum_recursive", "r float in n; n"),
         ("prefix_sum", "r float in n; w float out n; n"),
         ("fft", "r float in 16*n; w float out 16*n; n"),
-    ] {
+    ];
+    for (name, arguments) in one_in(4, kernels) {
         check(&kernel(name), name, arguments, &PATTERNS);
     }
 }
 
 #[test]
 fn pointers_are_followed() {
-    check_marked(include_str!("pointers.c"), &PATTERNS[1..4]);
+    check_marked(include_str!("pointers.c"), &PATTERNS[1..quick_or_long(2, 4)]);
 }
 
 #[test]
 fn every_kind_of_load_and_store_is_kept() {
-    check_marked(include_str!("vectors.c"), &[&PATTERNS[..4], &PATTERNS[5..6]].concat());
+    check_marked(include_str!("vectors.c"), &one_in(3, [&PATTERNS[..4], &PATTERNS[5..6]].concat()));
     if std::arch::is_x86_feature_detected!("avx") {
-        check_marked(include_str!("avx.c"), &PATTERNS[1..4]);
+        check_marked(include_str!("avx.c"), &PATTERNS[1..quick_or_long(2, 4)]);
     }
 }
 

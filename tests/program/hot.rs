@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::common::{Scratch, TRACE, has, untraced, wait_until};
+use crate::common::{Scratch, TRACE, has, tests_everything, untraced, wait_until};
 use crate::{KERNELS, apply_patch, program};
 
 const TUNE: &str = "tune main.c --with src/kernels.c -I 'my headers' --cflags=-O1 --hot";
@@ -151,7 +151,8 @@ int main(void) {
 
 #[test]
 fn it_works_as_the_only_rank_of_an_mpi_job() {
-    if !has("mpirun") {
+    // Each start of an MPI program takes most of a second.
+    if !(tests_everything() && has("mpirun")) {
         return;
     }
     let scratch = program();

@@ -58,7 +58,7 @@ fn a_patch_cannot_reach_outside_its_folder_or_replace_a_source() {
 #[test]
 fn patched_programs_take_the_branches_that_single_files_do() {
     let cases = c_files(repository("tests/cases/accept")).into_iter().chain(c_files(repository("tests/cases/openmp")));
-    let cases: Vec<_> = cases.step_by(quick_or_long(16, 2)).collect();
+    let cases: Vec<_> = cases.step_by(quick_or_long(32, 2)).collect();
     cases.par_iter().for_each(|case| {
         let text = std::fs::read_to_string(case).unwrap();
         let scratch = Scratch::with(&text);

@@ -149,7 +149,7 @@ fn programs_that_do_not_build_run_or_end_are_explained() {
 #[test]
 fn the_loops_of_every_accepted_program_can_be_watched() {
     let cases = c_files(repository("tests/cases/accept")).into_iter().chain(c_files(repository("tests/cases/openmp")));
-    for case in cases.step_by(quick_or_long(16, 1)) {
+    for case in cases.step_by(quick_or_long(32, 1)) {
         let ran = Scratch::new().polyseek(&format!(
             "survey '{}' --cflags='-O0 -fopenmp' -I '{}'",
             case.display(),
