@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Stdio};
 
-use common::{Ran, SMALL, Scratch, has, matmult, quick_or_long, repository, wait_until};
+use common::{Ran, SMALL, Scratch, has, matmult, repository, tests_everything, wait_until};
 use serde_json::json;
 
 #[test]
@@ -91,7 +91,8 @@ exec cc "$@"
 
 #[test]
 fn a_job_array_survives_a_requeue_and_merges_to_the_local_run() {
-    if !["/usr/sbin/slurmd", "/usr/sbin/slurmctld", "/usr/sbin/munged"].into_iter().all(has) {
+    // A cluster takes many seconds to start and to requeue a job.
+    if !(tests_everything() && ["/usr/sbin/slurmd", "/usr/sbin/slurmctld", "/usr/sbin/munged"].into_iter().all(has)) {
         return;
     }
     let scratch = matmult();
@@ -107,7 +108,7 @@ fn a_job_array_survives_a_requeue_and_merges_to_the_local_run() {
             "--arg",
             "`touch x`; $HOME",
             "--slurm",
-            quick_or_long("2", "4"),
+            "4",
             "--sbatch",
             options,
             "--out",
