@@ -110,8 +110,7 @@ pub struct Affine {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Measuring")]
-pub struct Measuring {
+pub struct Running {
     /// The program's other source files
     #[arg(long = "with", value_name = "OTHER.c", num_args = 1..)]
     pub others: Vec<PathBuf>,
@@ -121,6 +120,13 @@ pub struct Measuring {
     /// A file that the program reads as its standard input [default: an empty one]
     #[arg(long, value_name = "FILE")]
     pub stdin: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Measuring")]
+pub struct Measuring {
+    #[command(flatten)]
+    pub running: Running,
     /// Give up if the program has not reached the region after this long [default: 60s, or the budget if longer]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub startup_limit: Option<Duration>,
@@ -193,15 +199,8 @@ pub struct Survey {
     /// The program's source files
     #[arg(value_name = "FILE", required_unless_present = "compile_commands")]
     pub files: Vec<PathBuf>,
-    /// More of them, as `tune` takes them
-    #[arg(long = "with", value_name = "OTHER.c", num_args = 1..)]
-    pub others: Vec<PathBuf>,
-    /// An argument for the program
-    #[arg(long = "arg", value_name = "TEXT", allow_hyphen_values = true)]
-    pub arguments: Vec<String>,
-    /// A file that the program reads as its standard input [default: an empty one]
-    #[arg(long, value_name = "FILE")]
-    pub stdin: Option<PathBuf>,
+    #[command(flatten)]
+    pub running: Running,
     /// The program's OMP_NUM_THREADS
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     pub threads: Option<u16>,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::line::Line;
-use super::options::{self, Toolchain};
+use super::options::{self, Running, Toolchain};
 use super::search::{defining_options, tune_region, tuning_settings};
 use super::streams::Streams;
 use crate::diagnostic::{Error, Result};
@@ -16,6 +16,10 @@ use crate::survey::{self, Concluded, Goal, Launch, Subject};
 
 /// The relative error that `--reassociate` allows in what a program prints: that of the regions' own checks on `float`.
 const PRINTED_TOLERANCE: f64 = 1e-3;
+
+fn launch(running: &Running, threads: Option<u16>) -> Launch {
+    Launch { arguments: running.arguments.clone(), stdin: running.stdin.clone(), threads }
+}
 
 fn subject(
     (files, toolchain): (&[PathBuf], &Toolchain),
@@ -58,9 +62,8 @@ fn announce(concluded: Concluded, json: bool, streams: &mut Streams) -> Result<(
 }
 
 pub fn survey(options: &options::Survey, line: &Line, streams: &mut Streams) -> Result<()> {
-    let launch =
-        Launch { arguments: options.arguments.clone(), stdin: options.stdin.clone(), threads: options.threads };
-    let files = [&options.files[..], &options.others].concat();
+    let launch = launch(&options.running, options.threads);
+    let files = [&options.files[..], &options.running.others].concat();
     let subject = subject((&files, &options.toolchain), launch, (&options.pure, &options.out), line, streams)?;
     let visible = streams.interactive;
     let concluded = survey::survey(&subject, options.limit, &mut Progress::new(streams, visible))?;
@@ -70,9 +73,8 @@ pub fn survey(options: &options::Survey, line: &Line, streams: &mut Streams) -> 
 pub fn tune(options: &options::Tune, line: &Line, streams: &mut Streams) -> Result<()> {
     let start = Instant::now();
     let options::Tune { input, measuring, hot, .. } = options;
-    let launch =
-        Launch { arguments: measuring.arguments.clone(), stdin: measuring.stdin.clone(), threads: options.threads };
-    let files: Vec<_> = input.file.iter().chain(&measuring.others).cloned().collect();
+    let launch = launch(&measuring.running, options.threads);
+    let files: Vec<_> = input.file.iter().chain(&measuring.running.others).cloned().collect();
     if measuring.output.is_some() {
         input.file()?;
     }

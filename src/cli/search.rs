@@ -29,9 +29,9 @@ impl Measuring {
     /// With `--slurm`, those of its first shard.
     fn settings(&self, line: &Line) -> Settings {
         Settings {
-            others: self.others.clone(),
-            arguments: self.arguments.clone(),
-            stdin: self.stdin.clone(),
+            others: self.running.others.clone(),
+            arguments: self.running.arguments.clone(),
+            stdin: self.running.stdin.clone(),
             startup_limit: self.startup_limit,
             values: self.values.iter().cloned().collect(),
             entry: self.entry.unwrap_or(1),

@@ -120,6 +120,7 @@ pub fn hardware(machine: &Machine, threads: u16) -> Hardware {
         vector_bytes: machine.vector_bytes,
         registers: machine.registers,
         threads: threads.into(),
+        instructions: machine.instructions,
     }
 }
 

@@ -1,6 +1,8 @@
 //! What the tuner's model knows of the machine.
 
+use crate::backend::c::target::COMPILER_TEST;
 use crate::frontend::Compiler;
+use crate::model::InstructionSet;
 use crate::os::Cpus;
 
 #[derive(Clone, Debug)]
@@ -10,9 +12,11 @@ pub struct Machine {
     pub model: String,
     /// The data caches of levels 1 and 2 on the CPU that candidates are timed on, in bytes.
     pub caches: [i64; 2],
-    /// The widest vector that the user's flags allow, in bytes, and the number of such registers.
+    /// The widest vector that new loops may use, in bytes, and the number of such registers.
     pub vector_bytes: i64,
     pub registers: i64,
+    /// The processor's own instructions, if the user's flags leave the choice open and the compiler can add them.
+    pub instructions: Option<InstructionSet>,
 }
 
 impl Default for Machine {
@@ -23,6 +27,7 @@ impl Default for Machine {
             caches: [32 << 10, 512 << 10],
             vector_bytes: 16,
             registers: 16,
+            instructions: None,
         }
     }
 }
@@ -44,8 +49,12 @@ impl Machine {
         let macros = String::from_utf8_lossy(&macros);
         let targets = [("__AVX512F__", 64, 32), ("__AVX__", 32, 16), ("__aarch64__", 16, 32)];
         let target = targets.into_iter().find(|target| macros.contains(&format!("#define {} ", target.0)));
-        let (vector_bytes, registers) =
-            target.map_or((usual.vector_bytes, usual.registers), |target| (target.1, target.2));
+        let features: Vec<_> = field("flags").unwrap_or_default().split(' ').collect();
+        let is_here = |set: &InstructionSet| set.features().iter().all(|feature| features.contains(feature));
+        let may_add = || target.is_none() && !compiler.names_instructions() && compiler.holds(COMPILER_TEST);
+        let instructions = InstructionSet::ALL.into_iter().find(is_here).filter(|_| may_add());
+        let widest = instructions.map(InstructionSet::registers).or(target.map(|target| (target.1, target.2)));
+        let (vector_bytes, registers) = widest.unwrap_or((usual.vector_bytes, usual.registers));
         let caches = Cpus::here().caches();
         Machine {
             cpu,
@@ -53,6 +62,7 @@ impl Machine {
             caches: [0, 1].map(|level| caches[level].unwrap_or(usual.caches[level])),
             vector_bytes,
             registers,
+            instructions,
         }
     }
 }

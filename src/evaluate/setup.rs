@@ -23,6 +23,8 @@ pub struct Call {
     pub distances: ReuseDistances,
     /// The region's integers that have other values in some of the calls that this one stands for.
     pub varying: Vec<String>,
+    /// The region's number, if [`Setup::objects`] are the whole program, ready to capture it.
+    pub site: Option<usize>,
 }
 
 /// How candidates are built and run.

@@ -375,6 +375,9 @@ impl Dump<'_> {
                 _ => self.line(format!("require {fact:?}")),
             }
         }
+        if let Some(set) = guard.instructions {
+            self.line(format!("require a processor with {}", set.name()));
+        }
         for check in &guard.types {
             let subject = match &check.subject {
                 Typed::Element(array) => self.array(*array),

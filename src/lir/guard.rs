@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::node::{Addresses, Node};
 use crate::math::{QuasiAffine, Var};
-use crate::model::{ArrayId, Fact, Scalar, TypeName};
+use crate::model::{ArrayId, Fact, InstructionSet, Scalar, TypeName};
 
 /// Its parts are tested in the order of these fields.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +13,8 @@ pub struct Guard {
     pub facts: BTreeSet<Fact>,
     /// The types that vector code and the guard's own reasoning were made for.
     pub types: Vec<TypeCheck>,
+    /// What the processor must have, and the loops are compiled for, beyond what the user's flags name.
+    pub instructions: Option<InstructionSet>,
     pub clauses: Vec<Clause>,
     pub measurements: Vec<Measurement>,
     /// If there are any, a quicker form of `stages` that measures some spans too wide. If it passes, those are skipped.

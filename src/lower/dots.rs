@@ -66,8 +66,10 @@ pub fn run(lowering: &mut Lowering) -> Result<()> {
     let only_adds =
         |node: &Node| matches!(node, Node::Declare(_) | Node::Prefetch(_)) || term_in_lanes(node, &ranges).is_some();
     each_loop(&mut lowering.program.loops, &mut |nest| {
-        let rows = nest.body.chunk_by(|one, next| only_adds(one) && only_adds(next));
-        nest.body = rows.flat_map(|row| joined(row, &ranges)).collect();
+        if nest.body.iter().any(|node| term_in_lanes(node, &ranges).is_some()) {
+            let rows = nest.body.chunk_by(|one, next| only_adds(one) && only_adds(next));
+            nest.body = rows.flat_map(|row| joined(row, &ranges)).collect();
+        }
     });
     Ok(())
 }
@@ -79,14 +81,15 @@ fn term_in_lanes<'a>(node: &'a Node, ranges: &Ranges) -> Option<(&'a Expr, [&'a 
     term(statement, ranges).filter(|(sum, _)| is_register(sum))
 }
 
-/// Each group of terms takes the place of its last. That is right if the `body` changes nothing but sums that no factor reads.
+/// Each group of terms takes the place of its last. The `body` is one node, or only adds, which is right if nothing
+/// else reads a sum.
 fn joined(body: &[Node], ranges: &Ranges) -> Vec<Node> {
     let terms: Vec<_> = body.iter().map(|node| term_in_lanes(node, ranges)).collect();
     let is_sum = |expr: &Expr| terms.iter().flatten().any(|(sum, _)| *sum == expr);
     let is_harmless = |(node, term): (&Node, &Option<(&Expr, [&Expr; 2])>)| match (node, term) {
         (_, Some((_, factors))) => !factors.iter().any(|factor| factor.contains(is_sum)),
         (Node::Declare(declare), _) => !is_sum(&declare.register) && !declare.value.contains(is_sum),
-        _ => matches!(node, Node::Prefetch(_)),
+        _ => true,
     };
     if !body.iter().zip(&terms).all(is_harmless) {
         return body.to_vec();

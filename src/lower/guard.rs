@@ -37,6 +37,7 @@ pub fn run(lowering: &mut Lowering) -> Result<()> {
         guard.facts.extend(scop.assumptions.parallel_facts.iter().cloned());
     }
     guard.types.append(&mut lowering.program.guard.types);
+    guard.instructions = lowering.legal.instructions;
     lowering.program.guard = guard;
     Ok(())
 }
@@ -96,7 +97,8 @@ fn guard(
         inspector.may_be_rough = false;
         rough_stages = std::mem::replace(&mut stages, blocks.stages(&mut inspector)?);
     }
-    Ok(Guard { facts: assumptions.facts.clone(), types: inspector.types, clauses, measurements, rough_stages, stages })
+    let facts = assumptions.facts.clone();
+    Ok(Guard { facts, types: inspector.types, instructions: None, clauses, measurements, rough_stages, stages })
 }
 
 /// One test for each part of a condition, so that a diagnosis can name the one that fails.

@@ -3,6 +3,7 @@
 mod array;
 mod expr;
 mod function;
+mod instructions;
 mod operator;
 mod passes;
 mod probe;
@@ -13,6 +14,7 @@ mod types;
 pub use array::{Array, Home, Step};
 pub use expr::{ArrayId, Body, Expr, Kind, Reference, Subscript, TypeName};
 pub use function::{Exact, Function, Rounding};
+pub use instructions::InstructionSet;
 pub use operator::{Binary, Increment, Unary};
 pub use probe::Probe;
 pub use threads::{Fork, LoopId, Share, SharedLoop, Team, TeamOptions, Threads};

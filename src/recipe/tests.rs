@@ -80,7 +80,7 @@ fn a_time_limit_is_met_once_in_finding_its_step() {
 
 /// Recipes for the matrix product, as `print` spells them.
 const PRINTED: [&str; 6] = [
-    "distribute([0, 1], 1)\npermute([1], [1, 3, 2])\npermute(0, 1, [2, 1])\npermute([2, 1])\noriginal()\nserial()\n\
+    "distribute([0, 1], 1)\npermute([1], [1, 3, 2])\npermute(0, 1, [2, 1])\npermute([2, 1])\noriginal()\nserial()\ninstructions(\"avx2\")\n\
      tile(1, 2, 8, 1)\ntile(1, 3, 4, 2, 1, 2, 4)\nstripmine(0, 1, 4)\nfuse([1, 0], 1)\n",
     "split(1, 3, \"L3 <= L1 - 2 and 2 * L2 = n\")\npeel(0, 2, -1)\nshift([0], 2, \"L1 + n - 1\")\nshift_to(0, 1, -3)\n\
      scale([1], 3, 2)\nreverse([1], 3)\nskew([0, 1], 2, [2, 1])\nnonsingular([[1, 0], [1, 1, 5]])\n",

@@ -277,7 +277,8 @@ impl Course<'_> {
         if let Some(steps) = verdict.winner.as_ref().filter(|_| is_general && waiting > 0 && !interrupted()) {
             self.winners.insert(task.index, code_of(region, &steps.list)?);
         }
-        let specialised = verdict.winner.as_ref().and_then(doubts::specialised).map(|note| format!("{place}: {note}"));
+        let conditions = [doubts::specialised, doubts::added_instructions]
+            .map(|condition| verdict.winner.as_ref().and_then(condition).map(|note| format!("{place}: {note}")));
         let has_threads = verdict.winner.as_ref().map_or(region.scop().is_parallel(), Steps::has_threads);
         let threads = if has_threads { setup.threads } else { 1 };
         let roofline = match job.impatient && untried.is_none() && !interrupted() {
@@ -303,7 +304,7 @@ impl Course<'_> {
             ..figures(verdict)
         });
         folder.summary.warnings.extend(noise.filter(|_| folder.summary.warnings.is_empty()));
-        losses.iter().chain([&specialised]).flatten().for_each(|warning| observer.note(warning));
+        losses.iter().chain(&conditions).flatten().for_each(|warning| observer.note(warning));
         Ok(())
     }
 }

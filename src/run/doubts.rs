@@ -81,6 +81,16 @@ pub fn specialised(winner: &Steps) -> Option<String> {
     Some(format!("note: the new loops run only if {}; --general tunes for any values", facts.join(" and ")))
 }
 
+/// Says which instructions a winner adds to those of the flags, since without them it gains nothing.
+pub fn added_instructions(winner: &Steps) -> Option<String> {
+    let set =
+        winner.list.iter().find_map(|step| if let Step::Instructions(step) = step { Some(step.set) } else { None })?;
+    Some(format!(
+        "note: the new loops run only on processors with {}, in builds by gcc 12 or later; -march=x86-64 in the flags tunes for any",
+        set.name()
+    ))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -161,7 +161,8 @@ fn a_general_strategy_works_on_every_space_and_repeats_from_its_seed() {
     check(&affine);
     assert!(proposed(&Climb, &affine, 1, 50).iter().all(|point| affine.contains(point)));
     check(&grid());
-    let hardware = Hardware { caches: [32 << 10, 512 << 10], vector_bytes: 32, registers: 16, threads: 1 };
+    let hardware =
+        Hardware { caches: [32 << 10, 512 << 10], vector_bytes: 32, registers: 16, threads: 1, instructions: None };
     check(&Tuning::new(&region_of("bench_kernels/matmult.c"), hardware).unwrap());
 }
 

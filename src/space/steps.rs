@@ -4,12 +4,13 @@ use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::math::Var;
+use crate::model::InstructionSet;
 use crate::transform::steps::permute::Scope;
 use crate::transform::steps::tile::Method;
 use crate::transform::steps::{
-    Align, Coalesce, Contract, Datacopy, Distribute, Expand, Fuse, Known, Mask, Nonsingular, Pack, Parallel, Peel,
-    Permute, Prefetch, Privatize, Reassociate, Reverse, ScalarReplace, Scale, Shift, ShiftTo, Skew, Specialize, Split,
-    SplitStatement, StrengthReduce, Stripmine, Substitute, Tile, Unroll, Vectorize,
+    Align, Coalesce, Contract, Datacopy, Distribute, Expand, Fuse, Instructions, Known, Mask, Nonsingular, Pack,
+    Parallel, Peel, Permute, Prefetch, Privatize, Reassociate, Reverse, ScalarReplace, Scale, Shift, ShiftTo, Skew,
+    Specialize, Split, SplitStatement, StrengthReduce, Stripmine, Substitute, Tile, Unroll, Vectorize,
 };
 use crate::transform::{
     Comparison, Depth, Layout, LoopId, Named, PieceId, Plan, Policy, Region, Relation, Step, steady_value,
@@ -50,7 +51,7 @@ fn draw(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<Vec<Step>> 
     let comparison = |left: Var, relation, right| {
         Named::over_parameters(scop, vec![Comparison { left: left.into(), relation, right }])
     };
-    Some(vec![match random.random_range(0..38) {
+    Some(vec![match random.random_range(0..40) {
         0 | 1 => Permute { scope: Scope::Loop(target), order }.into(),
         2 | 3 => {
             let control = Depth(random.random_range(1..=level) - 1);
@@ -86,7 +87,7 @@ fn draw(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<Vec<Step>> 
         24 | 25 => {
             return Some(vec![Vectorize { target: innermost, lanes }.into(), Align { target: innermost }.into()]);
         }
-        26 if offset == 0 => Prefetch { target: innermost, distance: size }.into(),
+        26 if offset < 0 => Prefetch { target: innermost, distance: size }.into(),
         // Rows in lanes, with as many columns in each pass, are transposed in registers.
         26 => {
             return Some(vec![
@@ -116,6 +117,7 @@ fn draw(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<Vec<Step>> 
             let steady: Vec<_> = scop.array_ids().filter(|&id| steady_value(scop, id).is_some()).collect();
             Substitute { variable: scop[*steady.choose(random)?].label() }.into()
         }
+        37 | 38 => Instructions { set: *InstructionSet::ALL.choose(random)? }.into(),
         _ if threads => Parallel::new(target, Some(Policy::Dynamic)).into(),
         _ => {
             let indices: Vec<_> = (0..scop.parameters.len()).collect();

@@ -243,7 +243,8 @@ fn random_draws_are_close_to_uniform() {
 #[test]
 fn a_seed_is_parallel_only_with_a_share_for_each_thread_and_also_comes_without_threads() {
     let region = region("for (int i = 0; i < n; i++) x[i] = 2 * y[i];");
-    let hardware = Hardware { caches: [32 << 10, 1 << 20], vector_bytes: 64, registers: 32, threads: 2 };
+    let hardware =
+        Hardware { caches: [32 << 10, 1 << 20], vector_bytes: 64, registers: 32, threads: 2, instructions: None };
     let seeds = |n: i64| {
         let tuning = Tuning::within(
             std::time::Duration::MAX,
@@ -278,7 +279,8 @@ fn the_space_of_a_long_body_respects_the_dependences_that_it_left_out() {
 
 #[test]
 fn the_steps_of_every_space_are_read_back_from_their_text() {
-    let hardware = Hardware { caches: [32 << 10, 1 << 20], vector_bytes: 64, registers: 32, threads: 2 };
+    let hardware =
+        Hardware { caches: [32 << 10, 1 << 20], vector_bytes: 64, registers: 32, threads: 2, instructions: None };
     let mut random = ChaCha8Rng::seed_from_u64(1);
     for file in ["bench_kernels/matmult.c", "bench_kernels/lu.c"] {
         let region = region_of(file);

@@ -33,7 +33,7 @@ pub struct Unit {
 #[derive(Clone, Copy)]
 pub struct Variation<'a> {
     pub changes: &'a Changes,
-    /// The number of sites, if the changes call the recorder. Such a build leaves out any earlier patch.
+    /// The number of sites, if the changes mark any. Such a build leaves out any earlier patch.
     pub sites: Option<usize>,
     /// More flags for every unit.
     pub flags: &'a [&'a str],
@@ -243,7 +243,7 @@ impl Program {
     }
 
     /// Only the units that read a changed file are compiled again, unless there are more flags.
-    pub fn varied(&self, Variation { changes, sites, flags }: Variation) -> Result<Built<PathBuf>> {
+    pub fn varied_objects(&self, Variation { changes, sites, flags }: Variation) -> Result<Built<Vec<PathBuf>>> {
         let mirror = Mirror(self.builder.new_path("mirror"));
         let spelled: BTreeSet<_> = self.outlines().flat_map(|(_, outline)| &outline.files).collect();
         mirror.fill(spelled.into_iter(), changes)?;
@@ -260,17 +260,26 @@ impl Program {
             }
             compiler.defines.extend(sites.map(|_| format!("{UNIT_MACRO}={at}")));
             let mut command = compiler.for_source();
+            // A search's candidates use the unit's functions and variables.
+            command.args(sites.map(|_| "-fvisibility=default"));
             // So that `__FILE__` is spelled as in the user's build. A later map goes first.
             command.arg(format!("-fmacro-prefix-map={}=", mirror.0.display()));
             let here = mirror.copy_of(Path::new(".")).filter(|_| unit.input.path.is_relative());
             command.args(here.map(|here| format!("-fmacro-prefix-map={}/=", here.display()))).args(flags);
             self.compile(command, &mirror.copy_of(&unit.input.path).unwrap_or(unit.input.path.clone()))
         };
-        let objects = match self.objects(varied)? {
+        match self.objects(varied)? {
+            Err(_) if interrupted() => Err(Error::interrupted()),
+            built => Ok(built.map(|objects| objects.into_values().collect())),
+        }
+    }
+
+    pub fn varied(&self, variation: Variation) -> Result<Built<PathBuf>> {
+        let objects = match self.varied_objects(variation)? {
             Ok(objects) => objects,
-            Err(_) if interrupted() => return Err(Error::interrupted()),
             Err(complaint) => return Ok(Err(complaint)),
         };
-        self.link(objects.into_values().chain(sites.map(|sites| self.recorder(sites)).transpose()?), flags)
+        let recorder = variation.sites.map(|sites| self.recorder(sites)).transpose()?;
+        self.link(objects.into_iter().chain(recorder), variation.flags)
     }
 }

@@ -1,23 +1,22 @@
 //! Shares the time for searching among the classes of calls, by the time that each could save, and searches them.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::patch::Patch;
-use super::program::Program;
+use super::program::{Program, Variation};
 use super::record::{Class, Folder};
 use super::request::Goal;
-use super::targets::Target;
+use super::targets::{Target, instrumented};
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::{Call, Clock, Observer};
 use crate::os::interrupted;
 use crate::run::{Loaded, Outcome, Settings};
 use crate::search::Stop;
 
-/// A shorter search, with the build and the start of the program that it needs, would hardly get through its first
+/// A shorter search, with the start of the program that it needs, would hardly get through its first
 /// candidates.
 const LEAST_SECONDS: f64 = 6.0;
-/// After a search that came to no candidate, as in a file that takes seconds to build, each gets this many times as long.
-const AFTER_NO_CANDIDATE: f64 = 2.0;
 /// What follows each search: the choice among its finalists, and its roofline.
 const CLOSING_SECONDS: f64 = 2.5;
 
@@ -26,17 +25,17 @@ const LEAST_SAVING: f64 = 0.01;
 /// The share of the time that may go on giving further classes their shortest searches.
 const EVEN_SHARE: f64 = 0.75;
 
-/// How many of the classes with these descending `savings` get the `shortest` search in so many `seconds`.
-fn affordable(savings: &[f64], least: f64, shortest: f64, seconds: f64) -> usize {
-    let most = (EVEN_SHARE * seconds / (shortest + CLOSING_SECONDS)).max(1.0) as usize;
+/// How many of the classes with these descending `savings` get the shortest search in so many `seconds`.
+fn affordable(savings: &[f64], least: f64, seconds: f64) -> usize {
+    let most = (EVEN_SHARE * seconds / (LEAST_SECONDS + CLOSING_SECONDS)).max(1.0) as usize;
     savings.iter().take_while(|&&saving| saving >= least).take(most).count()
 }
 
 /// The seconds for the first of the classes with these `savings`. Most of a gain comes from the first candidates, so each
-/// gets the `shortest` search, and the rest of the `seconds` goes by the savings.
-fn first_share(savings: &[f64], shortest: f64, seconds: f64) -> f64 {
-    let rest = (seconds - savings.len() as f64 * (shortest + CLOSING_SECONDS)).max(0.0);
-    shortest + rest * savings[0] / savings.iter().sum::<f64>()
+/// gets the shortest search, and the rest of the `seconds` goes by the savings.
+fn first_share(savings: &[f64], seconds: f64) -> f64 {
+    let rest = (seconds - savings.len() as f64 * (LEAST_SECONDS + CLOSING_SECONDS)).max(0.0);
+    LEAST_SECONDS + rest * savings[0] / savings.iter().sum::<f64>()
 }
 
 /// Searches the region at a position on so many threads, in the run folder that the settings name.
@@ -64,9 +63,22 @@ fn class(folder: &mut Folder, (region, at): (usize, usize)) -> Result<&mut Class
 }
 
 impl Searches<'_> {
+    /// The objects of a program that can capture any of the targets, so that no search has to build their files again.
+    /// If those do not compile, each search builds its own, and only the faulty one is lost.
+    fn capturing(&self) -> Option<Vec<PathBuf>> {
+        let patches = self
+            .targets
+            .iter()
+            .enumerate()
+            .map(|(number, target)| Some((target, target.site(number).capturing().ok()?)));
+        let changes = &instrumented(patches.collect::<Option<Vec<_>>>()?);
+        self.program.varied_objects(Variation { changes, sites: Some(self.targets.len()), flags: &[] }).ok()?.ok()
+    }
+
     fn search(
         &self,
         (region, at): (usize, usize),
+        capturing: Option<&Vec<PathBuf>>,
         folder: &mut Folder,
         observer: &mut dyn Observer,
     ) -> Result<Outcome> {
@@ -82,12 +94,13 @@ impl Searches<'_> {
             threads: self.program_threads.into(),
             distances: class.reuse_distances.clone(),
             varying: class.varying.clone(),
+            site: capturing.map(|_| region),
         };
         let settings = Settings {
             others: Vec::new(),
             entry: class.entry,
             call: Some(call),
-            objects: Some(self.program.objects_without(function.unit)?),
+            objects: Some(capturing.cloned().map_or_else(|| self.program.objects_without(function.unit), Ok)?),
             budget: class.budget.map(Duration::from_secs_f64),
             startup_limit: Some(self.startup_limit),
             out: Some(out),
@@ -115,29 +128,17 @@ impl Searches<'_> {
         let least = if self.goal.functions.is_empty() { LEAST_SAVING * whole } else { 0.0 };
         let savings: Vec<_> = pending.iter().map(|(_, class)| class.possible_saving).collect();
         let begun = pending.iter().rposition(|(_, class)| class.budget.is_some()).map_or(0, |last| last + 1);
-        let mut shortest = LEAST_SECONDS;
-        let searched_from = |first: usize, shortest: f64| {
-            (first + affordable(&savings[first..], least, shortest, left().unwrap_or(f64::INFINITY))).max(begun)
-        };
-        let mut searched = searched_from(0, shortest);
+        let searched = affordable(&savings, least, left().unwrap_or(f64::INFINITY)).max(begun);
+        let capturing = (searched > 0).then(|| self.capturing()).flatten();
         for (position, (key, _)) in pending.into_iter().enumerate().take_while(|_| !interrupted()) {
             let own = class(folder, key)?;
             own.untried = (position >= searched).then(|| "it could save too little for this budget".into());
             if own.untried.is_some() {
                 continue;
             }
-            own.budget =
-                own.budget.or(left().map(|seconds| first_share(&savings[position..searched], shortest, seconds)));
-            let began = clock.elapsed();
-            match self.search(key, folder, observer) {
-                Ok(outcome) => {
-                    if outcome.untried.is_some() && outcome.stopped == Stop::Budget.name() {
-                        shortest = shortest.max(AFTER_NO_CANDIDATE * (clock.elapsed() - began));
-                        let has_room = left().is_none_or(|seconds| seconds >= shortest);
-                        searched = if has_room { searched.min(searched_from(position + 1, shortest)) } else { begun };
-                    }
-                    class(folder, key)?.outcome = Some(outcome);
-                }
+            own.budget = own.budget.or(left().map(|seconds| first_share(&savings[position..searched], seconds)));
+            match self.search(key, capturing.as_ref(), folder, observer) {
+                Ok(outcome) => class(folder, key)?.outcome = Some(outcome),
                 Err(_) if interrupted() => {}
                 Err(error) => {
                     observer.note(&error.to_string().replacen("error:", "note: these calls are not tuned:", 1));
@@ -158,8 +159,7 @@ mod tests {
     #[test]
     fn the_time_goes_by_the_savings_once_each_has_its_shortest_search() {
         let savings = [6.0, 3.0, 1.0, 0.05];
-        assert_eq!([0.0, 25.0, 600.0].map(|seconds| affordable(&savings, 0.1, 6.0, seconds)), [1, 2, 3]);
-        assert_eq!(affordable(&savings, 0.1, 20.0, 60.0), 2);
-        assert_eq!([0.0, 125.5].map(|seconds| first_share(&savings[..3], 6.0, seconds)), [6.0, 66.0]);
+        assert_eq!([0.0, 25.0, 600.0].map(|seconds| affordable(&savings, 0.1, seconds)), [1, 2, 3]);
+        assert_eq!([0.0, 125.5].map(|seconds| first_share(&savings[..3], seconds)), [6.0, 66.0]);
     }
 }

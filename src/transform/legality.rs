@@ -8,7 +8,7 @@ use super::{Lifetime, PieceId, Schedule};
 use crate::deps::{Dependences, Edge, Kind, OwnCopy};
 use crate::diagnostic::{Error, Result};
 use crate::math::{Polyhedron, QuasiAffine, Var, isl};
-use crate::model::{Scop, Statement};
+use crate::model::{InstructionSet, Scop, Statement};
 
 /// What the dependences that a loop carries, between two pieces, allow when it is unrolled.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +63,7 @@ pub struct Legal<'a> {
     schedule: Schedule,
     carried: BTreeMap<(usize, PieceId, PieceId), Carried>,
     pub(super) lifetimes: Vec<Lifetime>,
+    pub instructions: Option<InstructionSet>,
 }
 
 impl<'a> Legal<'a> {
@@ -75,7 +76,7 @@ impl<'a> Legal<'a> {
         let mut firsts = HashMap::new();
         let model = |id| *firsts.entry((&schedule[id].filter, &schedule[id].levels)).or_insert(id);
         let models: Vec<_> = schedule.ids().map(model).collect();
-        let mut legal = Legal { scop, schedule, carried: BTreeMap::new(), lifetimes: Vec::new() };
+        let mut legal = Legal { scop, schedule, carried: BTreeMap::new(), lifetimes: Vec::new(), instructions: None };
         let mut answers = HashMap::new();
         for edge in &dependences.edges {
             let is_special = dependences.commutes(scop, edge) || dependences.own_copies(scop, edge).is_some();

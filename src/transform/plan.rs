@@ -6,7 +6,7 @@ use super::threading::with_threads;
 use super::{Editor, Legal, Lifetime, LoopId, Marks, Region, Schedule};
 use crate::diagnostic::{Error, Result};
 use crate::math::{Polyhedron, isl};
-use crate::model::{ArrayId, Scop};
+use crate::model::{ArrayId, InstructionSet, Scop};
 
 /// A schedule that has not been checked yet.
 #[derive(Clone)]
@@ -21,6 +21,8 @@ pub struct Plan {
     pub is_serial: bool,
     /// The temporaries that get no more storage than the schedule needs.
     pub contracted: BTreeSet<ArrayId>,
+    /// What its loops are compiled for, if not just what the user's flags name.
+    pub instructions: Option<InstructionSet>,
 }
 
 impl Region {
@@ -32,6 +34,7 @@ impl Region {
             warnings: Vec::new(),
             is_serial: false,
             contracted: BTreeSet::new(),
+            instructions: None,
         }
     }
 }
@@ -49,6 +52,7 @@ impl Plan {
             let lifetime = Lifetime::of(&self.region, legal.schedule(), array)?;
             legal.lifetimes.extend(lifetime);
         }
+        legal.instructions = self.instructions;
         Ok(legal)
     }
 

@@ -35,6 +35,8 @@ pub const INLINED: &[&str] = &[
     "memcpy(&R[$P][$Q - 9], G[$Q] + 30, sizeof **G * m);",
     "{ double t$N[3]; memset(t$N, 0, sizeof t$N); t$N[sizeof t$N / sizeof *t$N - 1] = $E; $T += t$N[2] / 4 + t$N[0]; }",
     "G[$P][$Q] = corner($Q) / 2 + biased(0, $P) + biased(v, $P) / 4;",
+    "if ($E > -1e300 || $E != $E) $T += 0.25; else *(int *)0 = 0;",
+    "{ if (n < 0 || $E == 1e299) __builtin_trap(); $T = $F; }",
     "memmove(v + $P - 9, v + $Q - 9, n * sizeof *v);",
 ];
 

@@ -9,8 +9,10 @@ const TESTS_A_LINE: usize = 6;
 
 #[derive(Clone, Debug)]
 pub struct Conditionals {
-    /// Lines that define `changed` if a fact about macros fails, or the region's `#if` lines choose otherwise than today.
-    pub tests: Vec<String>,
+    /// Conditions under which a fact about macros fails.
+    failures: Vec<String>,
+    /// Lines that define `changed` if the region is compiled otherwise than today.
+    lines: Vec<String>,
     pub changed: String,
 }
 
@@ -23,8 +25,7 @@ struct Group {
 }
 
 impl Conditionals {
-    /// `None` if there is nothing to test.
-    pub fn of(scop: &Scop, facts: &BTreeSet<Fact>, prefix: &str) -> Option<Conditionals> {
+    pub fn of(scop: &Scop, facts: &BTreeSet<Fact>, prefix: &str) -> Conditionals {
         let changed = format!("{prefix}changed");
         let define = format!("#define {changed}");
         let failure = |fact: &Fact| match fact {
@@ -32,13 +33,23 @@ impl Conditionals {
             Fact::Holds(condition) => Some(format!("!({condition})")),
             _ => None,
         };
-        let failures: Vec<_> = facts.iter().filter_map(failure).collect();
-        let rows: Vec<_> = failures.chunks(TESTS_A_LINE).map(|row| row.join(" || ")).collect();
-        let mut tests = Vec::new();
-        tests.extend((!rows.is_empty()).then(|| format!("#if {}\n{define}\n#endif", rows.join(" \\\n || "))));
-        tests.extend(other_inclusions(scop, prefix, &changed));
-        tests.extend(other_branches(&scop.assumptions.conditionals, &define));
-        (!tests.is_empty()).then_some(Conditionals { tests, changed })
+        let mut lines = Vec::from_iter(other_inclusions(scop, prefix, &changed));
+        lines.extend(other_branches(&scop.assumptions.conditionals, &define));
+        Conditionals { failures: facts.iter().filter_map(failure).collect(), lines, changed }
+    }
+
+    /// Those for two codes of one region.
+    pub fn and(mut self, mut other: Conditionals) -> Conditionals {
+        other.failures.retain(|failure| !self.failures.contains(failure));
+        self.failures.extend(other.failures);
+        self
+    }
+
+    /// The lines that define `changed` if the new code must be left out. There may be none.
+    pub fn tests(&self) -> Vec<String> {
+        let rows: Vec<_> = self.failures.chunks(TESTS_A_LINE).map(|row| row.join(" || ")).collect();
+        let test = format!("#if {}\n#define {}\n#endif", rows.join(" \\\n || "), self.changed);
+        (!rows.is_empty()).then_some(test).into_iter().chain(self.lines.clone()).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::clause::{Clause, Report, conjunction};
 use super::expression::{element_type, first_element, type_name};
 use super::printer::Printer;
-use super::{overlap, trips};
+use super::{overlap, target, trips};
 use crate::lir::{Guard, TypeCheck, Typed};
 use crate::model::{Array, Fact, Home};
 
@@ -19,7 +19,15 @@ pub fn spelled_facts(printer: &Printer, guard: &Guard) -> BTreeSet<Fact> {
     let types = guard.types.iter().filter_map(|check| type_fact(arrays, check));
     // A vector's size is spelled in bytes, so -Ddouble=float would change its number of lanes.
     let keywords = printer.vector_types.iter().flat_map(|ty| ty.scalar.spelling().split(' '));
-    guard.facts.iter().map(spelled).chain(types).chain(keywords.map(|word| Fact::Unset(word.into()))).collect()
+    let compiler = guard.instructions.map(|_| Fact::Holds(target::COMPILER_TEST.into()));
+    guard
+        .facts
+        .iter()
+        .map(spelled)
+        .chain(types)
+        .chain(keywords.map(|word| Fact::Unset(word.into())))
+        .chain(compiler)
+        .collect()
 }
 
 /// `None` if the subject is so written that it has the type in any build.
@@ -47,6 +55,14 @@ pub fn print(printer: &mut Printer, guard: &Guard, facts: &BTreeSet<Fact>, mut r
     let tested = facts.iter().filter(|fact| !matches!(fact, Fact::Literal(name) if is_constant(name)));
     let mut clauses: Vec<_> = tested.filter_map(|fact| Clause::of_fact(fact, &printer.names.prefix)).collect();
     clauses.extend(guard.clauses.iter().map(|clause| Clause::of(printer, clause)));
+    if let Some(set) = guard.instructions {
+        let failure = format!("the processor lacks {}", set.name());
+        clauses.extend(target::processor_tests(set).map(|test| Clause {
+            test,
+            failure: failure.clone(),
+            values: Vec::new(),
+        }));
+    }
     let mut seen = BTreeSet::new();
     clauses.retain(|clause| seen.insert(clause.test.clone()));
     conjunction(printer, &format!("int {} =", printer.names.flag()), clauses, report.as_deref_mut());

@@ -95,7 +95,7 @@ fn live_scalar(scop: &Scop, name: &str) -> Option<ArrayId> {
 }
 
 /// Whether the region leaves the pointer of this name at another place, for later code.
-fn is_moved(scop: &Scop, name: &str) -> bool {
+pub(super) fn is_moved(scop: &Scop, name: &str) -> bool {
     let is_target = |target: &Expr| matches!(&target.kind, Kind::Pointer(text) if text == &[name]);
     let mut is_moved = false;
     for statement in scop.statements.iter().chain(&scop.epilogue) {
@@ -110,7 +110,7 @@ pub fn is_shared(scop: &Scop, array: ArrayId) -> bool {
 }
 
 /// The names in the OpenMP directives of `code`, each with the clause that holds it.
-fn clause_names(code: &str) -> Vec<(&str, &str)> {
+pub(super) fn clause_names(code: &str) -> Vec<(&str, &str)> {
     let directives = code.lines().filter_map(|line| line.trim_start().strip_prefix("#pragma omp "));
     let mut names = Vec::new();
     for directive in directives {

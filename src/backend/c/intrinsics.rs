@@ -5,13 +5,14 @@
 //! gcc and clang share, and inline assembly where they share none.
 
 use crate::lir::{Expr, Kind, Type};
-use crate::model::{Binary, Rounding, Scalar};
+use crate::model::{Binary, InstructionSet, Rounding, Scalar};
 
 const AVX: &str = "defined __AVX__";
 const AVX2: &str = "defined __AVX2__";
 /// Every processor with AVX-512 but the Xeon Phi has all of these.
 const AVX512: &str = "defined __AVX512BW__ && defined __AVX512DQ__ && defined __AVX512VL__";
 const SSE2: &str = "defined __SSE2__";
+const X86_64: &str = "defined __x86_64__";
 const NEON: &str = "defined __aarch64__";
 const CLANG: &str = "defined __clang__";
 
@@ -105,9 +106,10 @@ impl Intrinsic {
         format!("{}_{word}", vector_name(prefix, self.ty))
     }
 
-    /// The lines that define its macro. It evaluates each argument once.
-    pub fn definition(self, prefix: &str) -> Vec<String> {
-        let (parameters, versions, portable) = match self.operation {
+    /// The lines that define its macro. It evaluates each argument once. `set` is that of the function in which it is used,
+    /// of which the preprocessor knows nothing.
+    pub fn definition(self, prefix: &str, set: Option<InstructionSet>) -> Vec<String> {
+        let (parameters, mut versions, mut portable) = match self.operation {
             Operation::Broadcast => {
                 let copies = vec!["@x"; self.ty.lanes as usize].join(", ");
                 ("x", Vec::new(), block("const $T @x = x;", &format!("($V){{{copies}}}")))
@@ -132,6 +134,20 @@ impl Intrinsic {
             let text = text.replace("$V", &vector_name(prefix, self.ty)).replace("$T", self.ty.scalar.spelling());
             format!("#define {}({parameters}) {}", self.name(prefix), text.replace('@', prefix))
         };
+        if let Some(set) = set {
+            let known: &[_] =
+                if set == InstructionSet::Avx512 { &[AVX512, AVX2, AVX, SSE2] } else { &[AVX2, AVX, SSE2] };
+            let not_clang = format!("!{CLANG}");
+            let is_known = |part: &str| {
+                part == not_clang
+                    || part == X86_64
+                    || known.iter().flat_map(|test| test.split(" && ")).any(|own| own == part)
+            };
+            if let Some(best) = versions.iter().position(|(test, _)| test.split(" && ").all(is_known)) {
+                portable = versions.swap_remove(best).1;
+            }
+            versions.clear();
+        }
         let mut lines = Vec::new();
         for (test, text) in &versions {
             lines.push(format!("#{} {test}", if lines.is_empty() { "if" } else { "elif" }));
@@ -356,7 +372,7 @@ impl Intrinsic {
             32 => (AVX2, instruction(&widen, None, "x").replace("\"x\"(x)", "\"xm\"(x)")),
             _ => return Vec::new(),
         };
-        vec![(format!("{test} && defined __x86_64__ && !{CLANG}"), text)]
+        vec![(format!("{test} && {X86_64} && !{CLANG}"), text)]
     }
 
     /// gcc converts in vectors only to twice or half the width.

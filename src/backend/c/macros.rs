@@ -45,7 +45,7 @@ pub struct Enclosure {
     pub closing: Vec<String>,
 }
 
-fn words(line: &str) -> impl Iterator<Item = &str> {
+pub fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
 }
 
@@ -104,7 +104,7 @@ pub fn enclosure(printer: &Printer, voters: Option<&Team>) -> Enclosure {
         closing.push(format!("#undef {name}"));
     }
     for intrinsic in &printer.intrinsics {
-        opening.extend(intrinsic.definition(prefix));
+        opening.extend(intrinsic.definition(prefix, None));
         closing.push(format!("#undef {}", intrinsic.name(prefix)));
     }
     opening.push("{".into());

@@ -3,7 +3,8 @@
 //! `region` prints a whole program: the guard (`guard`, `clause`, `overlap`), the allocations (`storage`) and the loops
 //! (`loops`, `expression`), with the user's own text as the other branch. `macros` adds the definitions that those use,
 //! `conditionals` the tests that the preprocessor makes, and `splice` puts the result into the user's file. `detached` puts it
-//! into a file of its own instead. `team` has what OpenMP in the source calls for.
+//! into a file of its own instead. `team` has what OpenMP in the source calls for. `outline` makes a function of loops
+//! that have a `target` of their own.
 //!
 //! `harness`, `driver`, `inputs` and `diagnosis` are the C with which a region is measured, and `peaks` that with which
 //! the machine is. `recording` watches a whole program. `extension` prints what `extend` adds to a file.
@@ -24,6 +25,7 @@ mod loops;
 mod macros;
 mod names;
 mod operators;
+mod outline;
 mod overlap;
 pub mod peaks;
 mod printer;
@@ -33,6 +35,7 @@ mod span;
 mod splice;
 mod storage;
 mod sweep;
+pub mod target;
 mod team;
 mod trips;
 

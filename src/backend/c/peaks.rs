@@ -1,6 +1,7 @@
 //! The loops that measure a machine's peaks. `peaks.c` has them, and this fills in its macros.
 
-use crate::model::Scalar;
+use super::target;
+use crate::model::{InstructionSet, Scalar};
 
 pub struct Loops {
     /// The arithmetic is so many independent `chains` of operations, each on so many `lanes` of this type.
@@ -11,6 +12,7 @@ pub struct Loops {
     pub vector_bytes: i64,
     pub bytes: i64,
     pub threads: usize,
+    pub instructions: Option<InstructionSet>,
 }
 
 impl Loops {
@@ -27,14 +29,15 @@ impl Loops {
     }
 
     pub fn text(&self) -> String {
-        let Loops { ty, lanes, chains, vector_bytes, bytes, threads } = self;
+        let Loops { ty, lanes, chains, vector_bytes, bytes, threads, instructions } = self;
+        let target = instructions.map_or(String::new(), target::pragmas);
         let each: String = (0..*chains).map(|chain| format!(" action(x{chain}, {chain})")).collect();
         let in_lanes = format!("__attribute__((__vector_size__({lanes} * sizeof(element))))");
         // Each step is two operations that no compiler can fold. Reals stay between 0 and a few dozen.
         let step = if ty.is_integer() { "x = (x + a) ^ b" } else { "x = x * a + b" };
         let sign = if ty.is_integer() && !ty.is_unsigned() { "unsigned " } else { "" };
         format!(
-            "typedef {sign}{} element;\ntypedef element lanes {};\n#define STEP(x, chain) {step};\n\
+            "{target}typedef {sign}{} element;\ntypedef element lanes {};\n#define STEP(x, chain) {step};\n\
              #define EACH(action){each}\n#define LANES {lanes}\n#define CHAINS {chains}\n\
              #define VECTOR_BYTES {vector_bytes}\n#define BYTES {bytes}L\n#define THREADS {threads}\n{}",
             ty.spelling().trim_start_matches("signed "),

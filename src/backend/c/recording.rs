@@ -90,6 +90,11 @@ pub fn span_ends(scop: &Scop, array: &str) -> Result<String> {
     Ok(enclose(&printer).join("\n"))
 }
 
+/// The C that chooses among a program's [`Site::capturing`].
+pub fn chosen_site(number: usize) -> String {
+    format!("const int polyseek_site = {number};\n")
+}
+
 /// A region whose calls are recorded.
 pub struct Site<'a> {
     pub source: &'a Source,
@@ -115,14 +120,22 @@ impl Site<'_> {
         let mask: u64 = self.sizes.iter().map(|index| 1 << index).sum();
         let in_team = u8::from(self.scop.is_in_team());
         let code = code(&format!("polyseek_call, {}, {in_team}, polyseek_values, {count}, {mask}UL", self.number));
-        let in_unit = |text: String| format!("\n#if {UNIT_MACRO} == {}\n{text}\n#endif\n", self.unit);
-        let before = in_unit(format!("{DECLARATIONS} polyseek_meet({in_team});\n{values}\n{code}"));
-        enclosed(
-            self.source,
-            self.scop,
-            None,
-            [&before, &in_unit(format!("polyseek_end(polyseek_call, {has_new_loops});"))],
-        )
+        let before = format!("{DECLARATIONS} polyseek_meet({in_team});\n{values}\n{code}");
+        self.between([&before, &format!("polyseek_end(polyseek_call, {has_new_loops});")])
+    }
+
+    fn between(&self, codes: [&str; 2]) -> Result<Vec<Patch>> {
+        let [before, after] = codes.map(|code| format!("\n#if {UNIT_MACRO} == {}\n{code}\n#endif\n", self.unit));
+        enclosed(self.source, self.scop, None, [&before, &after])
+    }
+
+    /// The patches with which the region hands its data to a search, in a program that is linked with its [`chosen_site`].
+    pub fn capturing(&self) -> Result<Vec<Patch>> {
+        let hook = harness::hook(self.scop);
+        self.between([
+            &format!("extern const int polyseek_site; if (polyseek_site == {}) {{ {hook} }}", self.number),
+            "",
+        ])
     }
 
     /// The patches with which the original runs, and each call's sizes, guard, memory and time are recorded. The guard's

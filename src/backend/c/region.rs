@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::conditionals::Conditionals;
 use super::macros::{Enclosure, enclosure, indented};
 use super::printer::Printer;
-use super::{guard, loops, storage, team};
+use super::{guard, loops, outline, storage, team};
 use crate::diagnostic::Result;
 use crate::lir::{Program, statement_count};
 use crate::lower::{lower, trap_idle_loops};
@@ -28,7 +28,7 @@ pub struct Generated {
     before: Vec<String>,
     after: Vec<String>,
     /// What decides, in the user's file, whether the code is compiled.
-    conditionals: Option<Conditionals>,
+    conditionals: Conditionals,
     /// The generated loops alone, and the number of statements in them.
     pub loops: Vec<String>,
     pub size: usize,
@@ -45,6 +45,7 @@ impl Generated {
         Generated {
             before: [self.before, other.before].concat(),
             after: [other.after, self.after].concat(),
+            conditionals: self.conditionals.and(other.conditionals),
             size: self.size + other.size,
             ..self
         }
@@ -59,15 +60,15 @@ impl Generated {
 
     /// The lines around the original in the user's file.
     pub(super) fn as_configured(&self) -> [Vec<String>; 2] {
-        let Some(Conditionals { tests, changed }) = &self.conditionals else {
+        let (tests, changed) = (self.conditionals.tests(), &self.conditionals.changed);
+        if tests.is_empty() {
             return [self.before.clone(), self.after.clone()];
-        };
+        }
         let unless_changed = |lines: &[String], otherwise: &str| {
             [&[format!("#ifdef {changed}"), otherwise.into(), "#else".into()], lines, &["#endif".into()]].concat()
         };
         [
-            [tests.clone(), unless_changed(&self.before, "{\n#ifdef POLYSEEK_TRACE\nPOLYSEEK_TRACE(0);\n#endif")]
-                .concat(),
+            [tests, unless_changed(&self.before, "{\n#ifdef POLYSEEK_TRACE\nPOLYSEEK_TRACE(0);\n#endif")].concat(),
             [unless_changed(&self.after, "}"), vec![format!("#undef {changed}")]].concat(),
         ]
     }
@@ -88,7 +89,10 @@ fn print(program: &Program) -> Generated {
     let mut printer = Printer::with_buffers(program.scop, program.arrays.clone(), &program.buffers);
     // The new branch is printed first, so that its loops get the best names and its vector types are known.
     let loops = printer.indented(|printer| print_new_branch(printer, program));
-    let new_branch = std::mem::take(&mut printer.lines);
+    let mut new_branch = std::mem::take(&mut printer.lines);
+    if let Some(set) = program.guard.instructions {
+        new_branch = outline::outlined(&mut printer, &new_branch, &program.allocations, set);
+    }
 
     let facts = guard::spelled_facts(&printer, &program.guard);
     guard::print(&mut printer, &program.guard, &facts, None);
@@ -120,6 +124,9 @@ fn print(program: &Program) -> Generated {
 
 /// Prints what runs where the guard holds, and returns the lines of the loops alone.
 fn print_new_branch(printer: &mut Printer, program: &Program) -> Vec<String> {
+    if program.guard.instructions.is_some() {
+        team::evaluate_options(printer);
+    }
     loops::print(printer, &program.prologue);
     if program.invites_warnings {
         printer.each_line(QUIETING);

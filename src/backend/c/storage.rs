@@ -48,6 +48,12 @@ impl Allocated {
     }
 }
 
+/// The variables that [`allocate`] declares for the loops, each with a qualifier that is true of it.
+pub fn variables(printer: &Printer, allocation: &Allocation) -> [(String, &'static str); 3] {
+    let Allocated { name, memory, bytes, .. } = Allocated::of(printer, allocation.array);
+    [(name, if allocation.is_sliced { "" } else { "__restrict " }), (memory, ""), (bytes, "")]
+}
+
 pub fn use_thread_slice(printer: &mut Printer, id: ArrayId) {
     let Allocated { name, element, first, bytes, .. } = Allocated::of(printer, id);
     let slice = format!("{element} *const {name} = (void *)({first} + omp_get_thread_num() * {bytes});");

@@ -56,9 +56,10 @@ impl<'a> Bench<'a> {
         on_slow_start: &mut dyn FnMut(Duration),
     ) -> Result<Bench<'a>> {
         let builder = setup.builder(program)?;
-        let (text, others) = match setup.runs_program(program)? {
-            true => (instrument::capturing(program, &setup.winners, scop)?, setup.rest_of_program()),
-            false => (
+        let (text, others) = match (setup.runs_program(program)?, setup.call.as_ref().and_then(|call| call.site)) {
+            (true, Some(site)) => (recording::chosen_site(site).into_bytes(), setup.rest_of_program()),
+            (true, None) => (instrument::capturing(program, &setup.winners, scop)?, setup.rest_of_program()),
+            (false, _) => (
                 driver::program(scop, &setup.values)?.into_bytes(),
                 if program.has_main { &setup.others[..] } else { &setup.others[..0] },
             ),

@@ -34,7 +34,15 @@ pub fn measure(run: Runner, machine: &Machine, ty: Scalar, bytes: f64, threads: 
         _ => (machine.vector_bytes / ty.bytes() as i64, MOST_CHAINS.min(machine.registers - OPERAND_REGISTERS)),
     };
     let bytes = bytes.min(MOST_BYTES).min(ROOM_SHARE * Room::now().bytes as f64) as i64;
-    let loops = Loops { ty, lanes, chains, vector_bytes: machine.vector_bytes, bytes, threads };
+    let loops = Loops {
+        ty,
+        lanes,
+        chains,
+        vector_bytes: machine.vector_bytes,
+        bytes,
+        threads,
+        instructions: machine.instructions,
+    };
     Ok(match run(Loops::SYMBOL, &loops.text())?[..] {
         [operations, bytes] => Some(Peaks { operations: operations as f64, bytes: bytes as f64 }),
         _ => None,

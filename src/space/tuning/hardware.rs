@@ -1,6 +1,8 @@
 //! What the tuning model knows of the machine.
 
-use crate::model::Scop;
+use crate::model::{InstructionSet, Scop};
+use crate::transform::Step;
+use crate::transform::steps::Instructions;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Hardware {
@@ -10,9 +12,16 @@ pub struct Hardware {
     /// The number of vector registers.
     pub registers: i64,
     pub threads: usize,
+    /// The instructions for those vectors, if the user's flags lack them.
+    pub instructions: Option<InstructionSet>,
 }
 
 impl Hardware {
+    /// What every candidate needs in order to use the vectors.
+    pub(super) fn step(&self) -> Option<Step> {
+        self.instructions.map(|set| Instructions { set }.into())
+    }
+
     /// The elements of so many `bytes` in one vector. Fewer than two would be no vector.
     pub(super) fn lanes(&self, bytes: i64) -> i64 {
         (self.vector_bytes / bytes).max(2)

@@ -220,6 +220,7 @@ impl Tuning {
 
     /// The steps of a candidate.
     pub fn steps(&self, genome: &Genome) -> Result<Vec<Step>> {
-        nest::steps(&self.skeletons[genome.skeleton], genome, &self.hardware)
+        let steps = nest::steps(&self.skeletons[genome.skeleton], genome, &self.hardware)?;
+        Ok(self.hardware.step().into_iter().chain(steps).collect())
     }
 }

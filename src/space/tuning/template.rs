@@ -64,6 +64,11 @@ pub fn template(
     let (tree, dimensions) = schedule.tree_with_dimensions(scop);
 
     let mut template = Template::default();
+    if let Some(step) = hardware.step() {
+        template
+            .comment("The flags name no vector instructions, so the new loops ask the processor for this machine's.");
+        template.steps(&[step]);
+    }
     if !skeleton.preparation.is_empty() {
         template.comment("Temporaries get storage of their own, which frees the loops around them.");
         template.steps(&skeleton.preparation);

@@ -78,6 +78,7 @@ steps! {
     parallel::Parallel,
     serial::Serial,
     pragma::Pragma,
+    instructions::Instructions,
     datacopy::Datacopy,
     copy_references::CopyReferences,
     pack::Pack,

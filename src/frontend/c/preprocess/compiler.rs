@@ -4,6 +4,7 @@ pub(super) mod arguments;
 mod linking;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -116,6 +117,27 @@ impl Compiler {
         let is_openmp =
             |name: &str| ["-fopenmp", "-qopenmp", "-fiopenmp"].contains(&name.split('=').next().unwrap_or(name));
         self.arguments(&[Role::Compiling]).iter().any(|argument| is_openmp(&argument.name))
+    }
+
+    /// Whether its flags say which of x86's vector instructions there are, or are not.
+    pub fn names_instructions(&self) -> bool {
+        let starts = ["-march=", "-msse", "-mssse", "-mavx", "-mno-sse", "-mno-avx", "-mno-fma", "-mgeneral-regs-only"];
+        let words = self.arguments(&[Role::Compiling]).into_iter().flat_map(|argument| argument.words);
+        words.into_iter().any(|word| starts.iter().any(|start| word.starts_with(start)))
+    }
+
+    /// Whether this condition of an `#if` is true under its flags.
+    pub fn holds(&self, condition: &str) -> bool {
+        let preprocess = || {
+            let mut child = (self.bare().args(["-E", "-x", "c", "-"]))
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()?;
+            child.stdin.take().map(|mut input| writeln!(input, "#if !({condition})\n#error\n#endif"));
+            child.wait()
+        };
+        preprocess().is_ok_and(|status: std::process::ExitStatus| status.success())
     }
 
     pub fn missing(&self, cause: std::io::Error) -> Error {

@@ -1,8 +1,10 @@
-//! `assert`. Its macro has become a branch by now, and what is left to read is the call that ends the program.
+//! `assert`, and the other ways to crash on purpose. The macro has become a branch by now, and what is left to read is the
+//! call that ends the program.
 
 use std::ops::Range;
 
-use lang_c::ast::{CallExpression, Expression};
+use lang_c::ast::{BinaryOperator, CallExpression, Expression, UnaryOperator};
+use lang_c::span::Node;
 
 use super::purity::is_assert_handler;
 use super::term::{Form, Stmt, Term};
@@ -14,7 +16,36 @@ use crate::model::{Fact, Scalar, Type};
 
 const INT: Type = Type::Scalar(Scalar::Int);
 
+const TRAP: &str = "__builtin_trap";
+
 impl Unit<'_> {
+    /// Whether it is a 0, under any casts.
+    fn is_null(&self, pointer: &Node<Expression>) -> bool {
+        match &pointer.node {
+            Expression::Cast(cast) => self.is_null(&cast.node.expression),
+            other => matches!(other, Expression::Constant(_)) && self.symbols.excerpt(pointer) == "0",
+        }
+    }
+
+    /// The statement for `abort()`, for a trap, or for a number that is stored through a null pointer, which becomes a trap.
+    pub fn crash(&self, expression: &Node<Expression>) -> Option<Stmt> {
+        let function = match &expression.node {
+            Expression::Call(call) if call.node.arguments.is_empty() => {
+                Some(self.symbols.excerpt(&call.node.callee))
+                    .filter(|name| ["abort", TRAP].contains(&name.as_str()) && self.body_of(name).is_none())?
+            }
+            Expression::BinaryOperator(store) if store.node.operator.node == BinaryOperator::Assign => {
+                let Expression::UnaryOperator(target) = &store.node.lhs.node else { return None };
+                let is_crash = target.node.operator.node == UnaryOperator::Indirection
+                    && self.is_null(&target.node.operand)
+                    && matches!(store.node.rhs.node, Expression::Constant(_));
+                is_crash.then(|| TRAP.to_owned())?
+            }
+            _ => return None,
+        };
+        Some(Stmt::Fail(Term::new(Form::Call(function, None), Vec::new(), INT, &self.span(expression))))
+    }
+
     pub fn has_assert(&self, span: &Range<usize>) -> bool {
         lex::names(self.chunks.within(span)).any(is_assert_handler)
     }

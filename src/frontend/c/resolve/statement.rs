@@ -97,6 +97,9 @@ impl Unit<'_> {
 
     /// An expression whose value is not used. Each side of a comma is a statement of its own.
     pub fn effects(&mut self, expression: &Node<Expression>) -> Result<Vec<Stmt>> {
+        if let Some(crash) = self.crash(expression) {
+            return Ok(vec![crash]);
+        }
         match &expression.node {
             Expression::Comma(parts) => {
                 Ok(parts.iter().map(|part| self.effects(part)).collect::<Result<Vec<_>>>()?.concat())
