@@ -35,7 +35,8 @@ fn every_kind_of_variable_reaches_the_loops_and_no_product_is_fused() {
         let steps = ["vectorize(0, 1, 8); mask(0, 1)", "", "", "vectorize(0, 1, 16); mask(0, 1)", ""];
         scratch.write("r", (1..).zip(steps).map(region).collect::<String>());
         scratch.polyseek("apply k.c --cc gcc --cflags=-fopenmp --recipe r -o out.c").ok();
-        let (output, branches) = printed(&scratch, "gcc", "out.c", &["-fopenmp", "-fdump-tree-nested=nested"]);
+        let (output, branches) =
+            printed(&scratch, "gcc", "out.c", &["-fopenmp", "-ffp-contract=fast", "-fdump-tree-nested=nested"]);
         assert_eq!(output, expected);
         assert_eq!(branches, if sets().contains(&set) && gcc_adds_instructions() { "1" } else { "0" }.repeat(74));
         // A variable in the user's frame would be one for all threads.
@@ -63,6 +64,35 @@ fn tune_adds_the_processors_instructions_only_where_the_flags_name_none() {
     assert!(["ok", "slow"].contains(&&*open["status"]) && !open["note"].contains("guard"), "{open:?}");
     if cfg!(target_arch = "x86_64") {
         assert!(!first_row("-O1 -march=x86-64", "named")["schedule"].contains("instructions"));
+    }
+}
+
+#[test]
+fn loops_that_depend_on_their_function_stay_in_it() {
+    for (head, typedef, words) in
+        [("__attribute__((optimize(\"wrapv\")))", "", "an attribute"), ("", "typedef int row[n];", "typedef")]
+    {
+        let scratch = Scratch::with(format!(
+            "{head} void f(int n, int *a) {{ {typedef}\n#pragma scop\nfor (int i = 0; i < n; i++) a[i]++;\n#pragma endscop\n}}\n"
+        ));
+        scratch.write("r", "instructions(\"avx2\")");
+        scratch.polyseek("apply k.c --recipe r").refused(&[words, "-march=native"]);
+        assert!(!scratch.polyseek("recipe k.c --cflags=-O2").ok().contains("instructions"));
+    }
+}
+
+#[test]
+fn a_deliberate_crash_happens_only_where_the_original_has_it() {
+    for crash in ["abort()", "*(volatile int *)NULL = 0"] {
+        let scratch = Scratch::with(format!(
+            "#include <stdlib.h>\nint a[64];\nint main(int count, char **words) {{\n  a[37] = count - 1;\n#pragma scop\n\
+             for (int i = 0; i < 64; i++) if (a[i] == 0) a[i] = i; else {crash};\n#pragma endscop\n  return a[63] != 63;\n}}\n"
+        ));
+        scratch.write("r", "vectorize(0, 1, 4)");
+        scratch.polyseek("apply k.c --recipe r -o out.c").ok();
+        scratch.compile("gcc", "out.c", &["-O2", "-DNDEBUG", TRACE]).ok();
+        let run = |words: &[&str]| Scratch::finish(scratch.command(scratch.path("program")).args(words));
+        assert_eq!((run(&[]).ok(), run(&["more"]).status), ("<1>".into(), None));
     }
 }
 

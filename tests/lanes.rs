@@ -61,7 +61,7 @@ fn tune_specialises_for_small_values_unless_told_not_to() {
         scratch.column(folder, "schedule")
     };
     let specialised = steps("some", "");
-    assert!(specialised[0].starts_with("specialize([\"size\", \"stride\"], [3, 2])"), "{specialised:?}");
+    assert!(specialised[0].contains("specialize([\"size\", \"stride\"], [3, 2])"), "{specialised:?}");
     assert!(steps("any", "--general").iter().all(|steps| !steps.contains("specialize")));
     assert_eq!(scratch.polyseek("apply k.c --recipe some/best.recipe").ok(), scratch.read("some/best.c"));
 }

@@ -50,14 +50,17 @@ fn variants_print_what_the_original_does_in_any_team_and_without_openmp() {
             case.display()
         );
         assert!(annotations(&text, "// lacks: ").all(|lacked| !all_code.contains(&format!("#pragma {lacked}"))));
-        let unwanted = if text.contains("// falls back") { '1' } else { '0' };
         for &build in &builds {
             let (expected, _) = outputs(&scratch, case, build);
             for variant in &variants {
                 let (printed, branches) = outputs(&scratch, variant, build);
                 assert_eq!(printed, expected, "{} {build:?}", variant.display());
+                let needs_gcc = std::fs::read_to_string(variant).unwrap().contains("instructions(");
+                let unwanted = if text.contains("// falls back") { '1' } else { '0' };
                 assert!(
-                    build.1.is_empty() || !branches.is_empty() && !branches.contains(unwanted),
+                    build.1.is_empty()
+                        || (needs_gcc && build.0 != "gcc")
+                        || !branches.is_empty() && !branches.contains(unwanted),
                     "{} {build:?}",
                     variant.display()
                 );

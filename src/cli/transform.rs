@@ -131,6 +131,7 @@ pub fn sample(options: &options::Sample, streams: &mut Streams) -> Result<()> {
     loaded.announce_cuts(streams);
     let loaded = loaded.with_temporaries(&options.temporaries, streams)?;
     let count = options.count as usize;
+    let hardware = || hardware(&Machine::read(loaded.compiler()), options.threads);
     let random = &mut rand_chacha::ChaCha8Rng::seed_from_u64(options.seed);
     let mut variants = Vec::new();
     for (index, region) in loaded.regions.iter().enumerate() {
@@ -150,10 +151,8 @@ pub fn sample(options: &options::Sample, streams: &mut Streams) -> Result<()> {
                 count,
                 random,
             )?,
-            SpaceName::Tuning => {
-                sample_tuning(region, hardware(&Machine::read(loaded.compiler()), options.threads), count, random)?
-            }
-            SpaceName::Steps => sample_steps(region, options.threads > 1, count, random)?,
+            SpaceName::Tuning => sample_tuning(region, hardware(), count, random)?,
+            SpaceName::Steps => sample_steps(region, hardware(), count, random)?,
         };
         variants.push(samples.into_iter().map(|(steps, code)| (text(&steps), code)).collect::<Vec<_>>());
     }

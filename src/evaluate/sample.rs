@@ -107,9 +107,9 @@ pub fn sample_tuning(
 
 pub fn sample_steps(
     region: &Region,
-    threads: bool,
+    hardware: Hardware,
     count: usize,
     random: &mut impl Rng,
 ) -> Result<Vec<(Vec<Step>, Generated)>> {
-    distinct(region, count, |_| Ok(Some(draw_steps(region, threads, random))))
+    distinct(region, count, |_| Ok(Some(draw_steps(region, &hardware, random))))
 }

@@ -237,6 +237,8 @@ pub struct Variable {
     pub fixed: Option<i64>,
     /// Whether only a called function reads it.
     pub indirect: bool,
+    /// Whether it has no address.
+    pub is_register: bool,
 }
 
 /// The C that a copy of the region needs in order to compile by itself.
@@ -249,6 +251,8 @@ pub struct Surroundings {
     pub region: String,
     /// Whether its function may have static variables, which C denies to one that is only `inline`.
     pub allows_statics: bool,
+    /// Why new loops cannot become a function of their own, if they cannot.
+    pub stays_in_function: Option<&'static str>,
     /// Whether the file is C89, in which a `for` declares nothing.
     pub is_c89: bool,
     /// For a region in a header, a function that it calls and that the including file defines.

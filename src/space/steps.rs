@@ -3,6 +3,7 @@
 use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
+use super::Hardware;
 use crate::math::Var;
 use crate::model::InstructionSet;
 use crate::transform::steps::permute::Scope;
@@ -51,7 +52,7 @@ fn draw(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<Vec<Step>> 
     let comparison = |left: Var, relation, right| {
         Named::over_parameters(scop, vec![Comparison { left: left.into(), relation, right }])
     };
-    Some(vec![match random.random_range(0..40) {
+    Some(vec![match random.random_range(0..38) {
         0 | 1 => Permute { scope: Scope::Loop(target), order }.into(),
         2 | 3 => {
             let control = Depth(random.random_range(1..=level) - 1);
@@ -117,7 +118,6 @@ fn draw(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<Vec<Step>> 
             let steady: Vec<_> = scop.array_ids().filter(|&id| steady_value(scop, id).is_some()).collect();
             Substitute { variable: scop[*steady.choose(random)?].label() }.into()
         }
-        37 | 38 => Instructions { set: *InstructionSet::ALL.choose(random)? }.into(),
         _ if threads => Parallel::new(target, Some(Policy::Dynamic)).into(),
         _ => {
             let indices: Vec<_> = (0..scop.parameters.len()).collect();
@@ -128,7 +128,7 @@ fn draw(plan: &Plan, threads: bool, random: &mut impl Rng) -> Option<Vec<Step>> 
 }
 
 /// The steps of a legal plan. Its code may still be refused, as when a copy would go stale.
-pub fn draw_steps(region: &Region, threads: bool, random: &mut impl Rng) -> Vec<Step> {
+pub fn draw_steps(region: &Region, hardware: &Hardware, random: &mut impl Rng) -> Vec<Step> {
     let is_usable = |plan: &Plan| {
         let scop = plan.region.scop();
         let pieces = &plan.schedule.pieces;
@@ -139,11 +139,14 @@ pub fn draw_steps(region: &Region, threads: bool, random: &mut impl Rng) -> Vec<
     let mut plan = region.unchanged();
     let mut steps = Vec::new();
     for _ in 0..random.random_range(2..=ATTEMPTS) {
-        let Some(drawn) = draw(&plan, threads, random) else { continue };
+        let Some(drawn) = draw(&plan, hardware.threads > 1, random) else { continue };
         if let Some(next) = plan.then(&drawn).ok().filter(is_usable) {
             plan = next;
             steps.extend(drawn);
         }
     }
-    steps
+    // A processor with the wider set has the narrower one too.
+    let set = hardware.instructions.map(|widest| if random.random() { widest } else { InstructionSet::Avx2 });
+    let added = set.map(|set| Step::from(Instructions { set })).filter(|step| plan.apply(step).is_ok());
+    steps.into_iter().chain(added).collect()
 }

@@ -289,7 +289,7 @@ fn the_steps_of_every_space_are_read_back_from_their_text() {
         for _ in 0..8 {
             let point = Prepared::plain(&region).scheduled(affine.coefficients.schedule(&affine.draw(&mut random)));
             let tuned = tuning.steps(&tuning.draw(&mut random).unwrap()).unwrap();
-            for steps in [point, tuned, draw_steps(&region, true, &mut random)] {
+            for steps in [point, tuned, draw_steps(&region, &hardware, &mut random)] {
                 assert_eq!(parse(&region, &print(&steps)).unwrap(), steps);
                 assert_eq!(parse(&region, &print_line(&steps)).unwrap(), steps);
             }

@@ -22,12 +22,12 @@ static int smooth(int n, int m, float a[n][m]) {
 }
 
 /* A struct, a global sum, a flag that may stay as it is, and a pointer that moves. */
-static int scale(struct view view, float *out) {
-  int is_large = 0;
+static int scale(register struct view view, float *out) {
+  register int is_large = 0;
   float *first = out;
 #pragma scop
   for (int i = 0; i < view.length; i++) {
-    *out++ = view.data[i] * view.factor + 0.1f;
+    *out++ = view.data[i] * view.factor + sizeof(struct view);
     total += view.data[i];
     if (view.data[i] > 1e9f) is_large = 1;
   }
@@ -45,7 +45,7 @@ static void sparse(int n) {
 
 /* Each thread has its own variables. */
 static void rows(int n) {
-#pragma omp parallel for
+#pragma omp parallel for default(none) shared(grid, n)
   for (int i = 0; i < n; i++) {
     float own[n], weight = 0.01f * (float)i, sum = 0;
 #pragma scop

@@ -74,9 +74,11 @@ fn sampled(
     tally: &Mutex<Tally>,
 ) -> Option<Vec<String>> {
     let mut variants = Vec::new();
+    // Under flags that name no instructions, variants bring their own.
+    let flags = if seed % 5 == 1 { "--cflags=-O1" } else { "" };
     for (space, count) in spaces {
         let ran = scratch.polyseek(&format!(
-            "sample k.c --space {space} --count {count} --seed {seed} --threads {threads} --out {space}"
+            "sample k.c --space {space} --count {count} --seed {seed} --threads {threads} --out {space} {flags}"
         ));
         if ran.status != Some(0) {
             eprintln!("seed {seed}: {}\n{}", ran.err, scratch.read("k.c").split("void kernel").last().unwrap());

@@ -72,7 +72,8 @@ fn stored_sizes(scop: &Scop) -> Vec<(String, (ArrayId, String))> {
 
 /// The line that starts a team for a region that lies in one. Each thread gets a copy of the arrays that are its own.
 fn team_directive(scop: &Scop) -> String {
-    let is_own = |name: &&str| scop.array_ids().any(|id| scop[id].name == *name && !harness::is_shared(scop, id));
+    let is_own =
+        |name: &&str| scop.array_ids().any(|id| scop[id].name == *name && !super::variables::is_shared(scop, id));
     let own = scop.surroundings.variables.iter().map(|variable| variable.name.as_str()).filter(is_own);
     let clauses: String = own.map(|name| format!(" firstprivate({name})")).collect();
     if scop.is_in_team() { format!("#pragma omp parallel{clauses}\n") } else { String::new() }

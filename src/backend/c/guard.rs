@@ -57,11 +57,7 @@ pub fn print(printer: &mut Printer, guard: &Guard, facts: &BTreeSet<Fact>, mut r
     clauses.extend(guard.clauses.iter().map(|clause| Clause::of(printer, clause)));
     if let Some(set) = guard.instructions {
         let failure = format!("the processor lacks {}", set.name());
-        clauses.extend(target::processor_tests(set).map(|test| Clause {
-            test,
-            failure: failure.clone(),
-            values: Vec::new(),
-        }));
+        clauses.push(Clause { test: target::processor_test(set, &printer.names.prefix), failure, values: Vec::new() });
     }
     let mut seen = BTreeSet::new();
     clauses.retain(|clause| seen.insert(clause.test.clone()));

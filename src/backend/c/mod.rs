@@ -7,7 +7,7 @@
 //! that have a `target` of their own.
 //!
 //! `harness`, `driver`, `inputs` and `diagnosis` are the C with which a region is measured, and `peaks` that with which
-//! the machine is. `recording` watches a whole program. `extension` prints what `extend` adds to a file.
+//! the machine is. `variables` serves `harness` and `outline`. `recording` watches a whole program. `extension` prints what `extend` adds to a file.
 
 mod clause;
 mod conditionals;
@@ -38,6 +38,7 @@ mod sweep;
 pub mod target;
 mod team;
 mod trips;
+mod variables;
 
 pub use diagnosis::Diagnosis;
 pub use expression::show_statement;

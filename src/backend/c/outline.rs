@@ -5,14 +5,14 @@
 
 use std::collections::BTreeSet;
 
-use super::harness::{clause_names, is_moved, is_shared};
 use super::macros::{indented, words};
 use super::printer::Printer;
+use super::variables::{clause_names, is_moved, is_shared};
 use super::{storage, target, trips};
 use crate::frontend::{declare, rename};
 use crate::lir::Allocation;
 use crate::math::Var;
-use crate::model::{InstructionSet, Length, Scop, Type, Variable};
+use crate::model::{InstructionSet, Length, Scalar, Scop, Type, Variable};
 
 /// Parameters hide the variables that they stand for, or are only a field's namesake. A temporary is copied before it has a value.
 const WARNINGS: [&str; 4] = ["shadow", "unused-parameter", "uninitialized", "maybe-uninitialized"];
@@ -28,8 +28,8 @@ enum Passing {
 
 fn passing(scop: &Scop, variable: &Variable, is_in_clause: bool) -> Passing {
     let name = &variable.name;
-    // A clause can name only a variable, and not what a pointer leads to.
-    let in_place = if is_in_clause { Passing::Copy } else { Passing::Address };
+    // A clause can name only a variable, and not what a pointer leads to. A register has no address.
+    let in_place = if is_in_clause || variable.is_register { Passing::Copy } else { Passing::Address };
     if !matches!(variable.ty, Type::Scalar(_) | Type::Pointer { .. }) {
         return in_place;
     }
@@ -44,7 +44,13 @@ fn passing(scop: &Scop, variable: &Variable, is_in_clause: bool) -> Passing {
             // Copying back a variable that may not be written at all could undo another thread's write.
             let is_set = scop.accesses_to(id).any(|(_, access)| access.writes && access.certain);
             let is_common = scop.is_in_team() && is_shared(scop, id);
-            if is_counter || (scop[id].is_private() && is_set && !is_common) { Passing::Copy } else { in_place }
+            // gcc would warn of a complex temporary's copy, whatever it is told.
+            let is_plain = !matches!(scop[id].element, Scalar::FloatComplex | Scalar::DoubleComplex);
+            if is_counter || (scop[id].is_private() && is_set && is_plain && !is_common) {
+                Passing::Copy
+            } else {
+                in_place
+            }
         }
     }
 }
@@ -114,7 +120,7 @@ impl Frame {
                     self.exit.push(format!("__builtin_memcpy({address}, (void *)&{name}, sizeof {name});"));
                 }
                 // A variable whose address is taken would stay in memory throughout the user's function.
-                if matches!(variable.ty, Type::Scalar(_) | Type::Pointer { .. }) {
+                if variable.is_register || matches!(variable.ty, Type::Scalar(_) | Type::Pointer { .. }) {
                     object = format!("{}copy_{name}", self.prefix);
                     self.before.push(format!("__typeof__({name}) {object} = {name};"));
                     self.after.extend((is_written || is_moved(scop, name)).then(|| format!("{name} = {object};")));

@@ -135,6 +135,7 @@ pub fn unit<'a>(
         reading: Default::default(),
         enclosing: Vec::new(),
         local_types: Vec::new(),
+        has_variable_typedef: false,
         used: BTreeSet::new(),
         watched: BTreeSet::new(),
         facts: BTreeSet::new(),

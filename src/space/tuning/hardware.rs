@@ -4,6 +4,9 @@ use crate::model::{InstructionSet, Scop};
 use crate::transform::Step;
 use crate::transform::steps::Instructions;
 
+/// The bytes and the number of the vector registers under flags that name no instructions.
+const SSE2: (i64, i64) = (16, 16);
+
 #[derive(Clone, Copy, Debug)]
 pub struct Hardware {
     /// The data caches of levels 1 and 2, in bytes.
@@ -39,12 +42,16 @@ impl Hardware {
     }
 
     /// Loops that the source runs in parallel get threads unasked, and those that must stay on one thread get none.
+    /// Those that must stay in their function get no further instructions.
     pub(super) fn for_region(self, scop: &Scop) -> Hardware {
         let threads = match scop.stays_serial {
             Some(_) => 1,
             None if scop.is_parallel() => self.threads.max(2),
             None => self.threads,
         };
-        Hardware { threads, ..self }
+        match self.instructions.and(scop.surroundings.stays_in_function) {
+            Some(_) => Hardware { threads, vector_bytes: SSE2.0, registers: SSE2.1, instructions: None, ..self },
+            None => Hardware { threads, ..self },
+        }
     }
 }

@@ -31,6 +31,10 @@ impl Transformation for Instructions {
     }
 
     fn apply(&self, plan: &mut Plan) -> Result<()> {
+        if let Some(reason) = plan.region.scop().surroundings.stays_in_function {
+            return Err(Error::refused(format!("these loops cannot have instructions of their own: {reason}"))
+                .remedy("leave out this step, and name the instructions in the flags, as with -march=native"));
+        }
         plan.instructions = Some(self.set);
         Ok(())
     }

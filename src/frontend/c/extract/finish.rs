@@ -301,7 +301,7 @@ impl Walker<'_, '_> {
         let mut variables = Vec::new();
         let used = &unit.used | &unit.named_by_directives(&site.active.span);
         for &id in used.union(&unit.watched).filter(|&&id| unit.variable(id).storage != Storage::Region) {
-            let Variable { name, ty, initial, constant, .. } = unit.variable(id);
+            let Variable { name, ty, initial, constant, is_register, .. } = unit.variable(id);
             let is_fixed = *constant && matches!(ty, Type::Scalar(scalar) if scalar.is_integer());
             let fixed = initial.as_ref().filter(|_| is_fixed).and_then(|initial| initial.1);
             let initial = initial.as_ref().map(|initial| initial.0.clone());
@@ -311,6 +311,7 @@ impl Walker<'_, '_> {
                 initial,
                 fixed,
                 indirect: unit.watched.contains(&id),
+                is_register: *is_register,
             });
         }
         let definitions = unit.macros.definitions(unit.kept);
@@ -356,6 +357,7 @@ impl Walker<'_, '_> {
             variables,
             region: unit.replayed(&site.active.span, &aliased),
             allows_statics: has("static") || !has("inline"),
+            stays_in_function: unit.tie_to_function(),
             is_c89: !unit.text.macro_names.contains("__STDC_VERSION__"),
             includers_function: unit.includers_function(site.source),
             library: Default::default(),

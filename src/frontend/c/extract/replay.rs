@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use crate::frontend::c::parse::attributes;
+use crate::frontend::c::parse::chunks::declared_names;
 use crate::frontend::c::preprocess::{directive, lex};
 use crate::frontend::c::resolve::symbols::{Storage, Symbol, Variable, VariableId};
 use crate::frontend::c::resolve::unit::Unit;
@@ -65,6 +67,16 @@ impl Unit<'_> {
             from = at;
         }
         (text + &self.text.code[from..span.end]).trim().to_owned()
+    }
+
+    /// What a function nested in the region's own would lack, or could not safely share.
+    pub fn tie_to_function(&self) -> Option<&'static str> {
+        let own = declared_names(self.chunks.head(self.function));
+        let heads = own.iter().flat_map(|name| self.chunks.declaring(name)).map(|&chunk| self.chunks.head(chunk));
+        if heads.flat_map(attributes::names_in).any(|name| ["target", "target_clones", "optimize"].contains(&name)) {
+            return Some("an attribute says how its function is compiled");
+        }
+        self.has_variable_typedef.then_some("its function has a typedef of variable length")
     }
 
     /// The variables from outside the region that its directives name.

@@ -66,14 +66,18 @@ pub fn is_keyword(name: &str) -> bool {
     keywords.split(' ').any(|keyword| keyword == name)
 }
 
-/// The text with each use of the variable `name` replaced, also in the macros that it defines. Fields and macros' parameters
+/// The text with each use of the variable `name` replaced, also in the macros that it defines. Fields, tags and macros' parameters
 /// of that name stay.
 pub fn rename(text: &str, name: &str, with: &str) -> String {
     let all = tokens(text.as_bytes());
     let mut result = String::new();
     let mut from = 0;
     for (at, token) in all.iter().enumerate() {
-        let is_field = || at > 0 && (all[at - 1].is(".") || text[..all[at - 1].end()].ends_with("->"));
+        let is_field = || {
+            at > 0
+                && ([".", "struct", "union", "enum"].iter().any(|word| all[at - 1].is(word))
+                    || text[..all[at - 1].end()].ends_with("->"))
+        };
         let is_parameter = |(head, _): (&str, &str)| names(&fragment(head)).skip(1).any(|other| other == name);
         let new = match token.text().strip_prefix("#define ") {
             Some(definition) if !definition.split_once(')').is_some_and(is_parameter) => {

@@ -19,11 +19,11 @@ const INT: Type = Type::Scalar(Scalar::Int);
 const TRAP: &str = "__builtin_trap";
 
 impl Unit<'_> {
-    /// Whether it is a 0, under any casts.
+    /// Whether it is 0 or `NULL`, under any casts.
     fn is_null(&self, pointer: &Node<Expression>) -> bool {
         match &pointer.node {
             Expression::Cast(cast) => self.is_null(&cast.node.expression),
-            other => matches!(other, Expression::Constant(_)) && self.symbols.excerpt(pointer) == "0",
+            _ => ["0", "NULL"].contains(&self.symbols.excerpt(pointer).as_str()),
         }
     }
 

@@ -46,6 +46,7 @@ pub struct Unit<'a> {
     pub openmp: OpenMp,
     /// The function's own typedefs, structs, enums and `constexpr` integers before the region.
     pub local_types: Vec<String>,
+    pub has_variable_typedef: bool,
     /// The outside variables that the region names, and the globals that functions it calls read.
     pub used: BTreeSet<VariableId>,
     pub watched: BTreeSet<VariableId>,
@@ -384,10 +385,9 @@ impl<'a> Unit<'a> {
                     let is_typedef = head.clone().any(|token| token.is("typedef"));
                     let is_constant = head.clone().any(|token| token.is("constexpr")) && variables.contains(&None);
                     // A typedef of variable length means nothing away from its function.
-                    if is_constant
-                        || head.clone().any(|token| token.is("{"))
-                        || (is_typedef && !lex::names(tokens).any(is_variable))
-                    {
+                    let has_variable = lex::names(tokens).any(is_variable);
+                    self.has_variable_typedef |= is_typedef && has_variable;
+                    if is_constant || head.clone().any(|token| token.is("{")) || (is_typedef && !has_variable) {
                         self.local_types.push(self.text.excerpt(&span));
                     }
                 }
