@@ -20,7 +20,7 @@ impl Transformation for Instructions {
 
     fn read(arguments: &dyn Arguments) -> Result<Instructions> {
         let name = arguments.text("set")?;
-        let set = InstructionSet::ALL.into_iter().find(|set| set.name().eq_ignore_ascii_case(&name));
+        let set = InstructionSet::ALL.into_iter().find(|set| set.name().eq_ignore_ascii_case(name));
         set.map(|set| Instructions { set }).ok_or_else(|| {
             Error::refused(format!("there is no instruction set `{name}`")).remedy("write \"avx2\" or \"avx512\"")
         })
