@@ -8,6 +8,7 @@ mod deps;
 mod diagnostic;
 mod edit;
 mod evaluate;
+mod exchange;
 mod extend;
 mod frontend;
 mod lir;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// A module imports only those before it. docs/architecture.md lists them in the same order.
-const ORDER: [&str; 22] = [
+const ORDER: [&str; 23] = [
     "diagnostic",
     "os",
     "stats",
@@ -22,6 +22,7 @@ const ORDER: [&str; 22] = [
     "backend",
     "space",
     "search",
+    "exchange",
     "evaluate",
     "extend",
     "run",

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::time::Instant;
 
 use super::{Error, Measuring, Point, Region, Space};
-use crate::evaluate::{Steps, Tolerance};
+use crate::evaluate::{Lowerer, Proposal, Steps, Tolerance};
 use crate::os::Scratch;
 use crate::run::{self, Job, Settings, Task};
 use crate::search::{self, Judge, Shard, Stop};
@@ -133,8 +133,8 @@ struct Consulted<'a> {
     space: &'a Space<'a>,
 }
 
-impl search::Strategy<space::Space> for Consulted<'_> {
-    fn search(&self, _: &space::Space, judge: &mut dyn Judge<space::Point>, _: u64, _: Shard) -> Result<(), Stop> {
+impl search::Strategy<space::Schedules<'_>> for Consulted<'_> {
+    fn search(&self, _: &space::Schedules, judge: &mut dyn Judge<space::Point>, _: u64, _: Shard) -> Result<(), Stop> {
         let mut strategy = self.strategy.borrow_mut();
         search::until_stale(judge, PATIENCE, |judge| {
             let points = strategy.propose(self.space);
@@ -168,6 +168,14 @@ impl Space<'_> {
         let scratch = Scratch::new()?;
         settings.out.get_or_insert_with(|| scratch.path().join("run"));
         let strategy = Consulted { strategy: RefCell::new(strategy), space: self };
+        let affine = space::Affine::OneSplit(self.inner.clone());
+        let search = |driver: &mut run::Driver, _, _: &_| {
+            let space = space::Schedules::new(&affine, prepared.region.scop(), &driver.bench.parameters)?;
+            let lowerer = Lowerer { prepared: &prepared, tiling: None };
+            let propose =
+                |point: &_| Proposal::of_point(affine.coefficients(), &lowerer, &space.orders, point).map(Some);
+            run::search(driver, &settings, &strategy, &space, &propose)
+        };
         let job = Job {
             name: "explore",
             start: Instant::now(),
@@ -178,7 +186,7 @@ impl Space<'_> {
             total: None,
             coefficients: self.coefficients(),
             options: run::affine_settings("custom", &self.shape, false),
-            search: &|driver, _, _| run::search_affine(driver, &settings, &strategy, &self.inner, &prepared),
+            search: &search,
             recall: &|_, _, label| prepared.recall(label).map(Steps::new),
             restate: &|_| None,
         };

@@ -43,7 +43,7 @@ impl<'a> Region<'a> {
 impl Space<'_> {
     /// The names of the coefficients. `t1.S0.i` is that of `i` for statement `S0` in time dimension 1.
     pub fn coefficients(&self) -> Vec<String> {
-        coefficient_columns(&self.inner)
+        coefficient_columns(&self.inner.coefficients, self.inner.dimensions.len())
     }
 
     /// The number of points. For a large space it is an estimate.

@@ -133,7 +133,11 @@ impl Affine {
             Order::Conflicts => Ordering::Conflicts,
             Order::Listed => Ordering::Listed,
         };
-        Shape { bounds: self.bounds, ordering, split: self.split.unwrap_or(0) }
+        Shape { bounds: self.bounds, ordering, split: self.numbered_split().unwrap_or(0) }
+    }
+
+    pub(super) fn numbered_split(&self) -> Option<u64> {
+        if let Some(super::options::Split::Numbered(number)) = self.split { Some(number) } else { None }
     }
 }
 

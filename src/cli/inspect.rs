@@ -1,5 +1,7 @@
 //! `deps` and `space`.
 
+use std::collections::HashSet;
+
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -10,11 +12,14 @@ use super::options;
 use super::streams::Streams;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::Observer;
+use crate::model::Scop;
 use crate::report::{dependences, space::Facts};
 use crate::run::{ensure_distinct, write_whole};
-use crate::space::{self, Fusions, Space};
+use crate::space::{self, Extents, Fusions, Orders, Sizes, Space};
 
 const FUSIONS_LISTED: usize = 20;
+/// Their normal forms take some seconds.
+const PROGRAM_LIMIT: u32 = 500_000;
 /// A dependence takes about 3 KB as JSON.
 const JSON_LIMIT: usize = 300_000;
 
@@ -41,18 +46,35 @@ pub fn deps(options: &options::Deps, streams: &mut Streams) -> Result<()> {
     })
 }
 
+/// The normal forms of all points, where macros have their values and other sizes are large.
+fn count_programs(space: &Space, scop: &Scop) -> Result<usize> {
+    let is_listed = |sizes: Vec<Sizes>| Sizes::total(&sizes).legal.value <= PROGRAM_LIMIT;
+    if !space.quick_sizes().is_some_and(is_listed) {
+        return Err(Error::too_hard(format!("--programs lists at most {PROGRAM_LIMIT} legal schedules"))
+            .at(scop.place.clone())
+            .remedy("narrow the space, as with --bounds=-1,1,0,0,0,1"));
+    }
+    let orders = Orders::new(scop, &Extents::guessed(scop).0)?;
+    let programs = space.points().map(|point| orders.key(&space.coefficients.rows(&point)));
+    Ok(programs.collect::<Result<HashSet<_>>>()?.len())
+}
+
 pub fn space(options: &options::Space, streams: &mut Streams) -> Result<()> {
     let file = options.input.file()?;
     options.output.iter().try_for_each(|output| ensure_distinct(output, &[file]))?;
     let stored = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("space"));
     if stored
         && (options.fusions
+            || options.programs
             || options.affine.expand
             || options.affine.split.is_some()
             || options.affine.bounds != Default::default())
     {
-        return Err(Error::refused("--fusions, --expand, --split and --bounds need the C file")
+        return Err(Error::refused("--fusions, --programs, --expand, --split and --bounds need the C file")
             .remedy("a .space file holds one finished space"));
+    }
+    if options.affine.split == Some(options::Split::Any) {
+        return Err(Error::refused("`space` builds the polytopes of one split").remedy("give --split a number"));
     }
     let regions = if stored {
         Vec::new()
@@ -97,6 +119,11 @@ pub fn space(options: &options::Space, streams: &mut Streams) -> Result<()> {
         all.push(Facts {
             space,
             sizes: sizes.unwrap_or_default(),
+            programs: regions
+                .get(at)
+                .filter(|_| options.programs)
+                .map(|region| count_programs(space, region.scop()))
+                .transpose()?,
             fusions: fusions.map(|fusions| (fusions.count(), listed(&fusions))),
             points: (0..u64::from(options.points)).into_par_iter().map(draw).collect(),
         });

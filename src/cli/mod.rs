@@ -1,6 +1,8 @@
 //! The commands. They write to the streams that the caller lends them.
 
 mod database;
+mod exchange;
+mod explore;
 mod extend;
 mod input;
 mod inspect;
@@ -61,9 +63,10 @@ fn dispatch(command: Command, line: &Line, streams: &mut Streams) -> Result<()> 
         Command::Deps(options) => inspect::deps(&options, streams),
         Command::Space(options) => inspect::space(&options, streams),
         Command::Apply(options) => transform::apply(&options, line, streams),
+        Command::Export(options) => exchange::export(&options, streams),
         Command::Recipe(options) => recipe::recipe(&options, streams),
         Command::Sample(options) => transform::sample(&options, streams),
-        Command::Explore(options) => search::explore(&options, line, streams),
+        Command::Explore(options) => explore::explore(&options, line, streams),
         Command::Survey(options) => program::survey(&options, line, streams),
         Command::Tune(options) if options.hot.is_on => program::tune(&options, line, streams),
         Command::Tune(options) => search::tune(&options, line, streams),

@@ -30,6 +30,8 @@ pub enum Command {
     Explore(Explore),
     /// Transform a file by a schedule or a recipe
     Apply(Apply),
+    /// Write a region and its schedule as OpenScop, JSCoP or an isl schedule tree
+    Export(Export),
     /// Write a recipe with parameters for a file, or list the parameters of a recipe
     Recipe(Recipe),
     /// Write random legal variants of a file, and run none
@@ -92,6 +94,24 @@ pub enum Order {
     Listed,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Split {
+    Numbered(u64),
+    Any,
+}
+
+impl std::str::FromStr for Split {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Split, Self::Err> {
+        if text.eq_ignore_ascii_case("any") {
+            Ok(Split::Any)
+        } else {
+            text.parse().map(Split::Numbered).map_err(|_| "expected a number, or any")
+        }
+    }
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "The affine space")]
 pub struct Affine {
@@ -101,9 +121,9 @@ pub struct Affine {
     /// The order in which dependences are offered to each dimension
     #[arg(long, value_enum, default_value = "traffic")]
     pub order: Order,
-    /// How dependences are shared among dimensions: 0 as early as possible, 1 as in the source, any other number at random
+    /// How dependences are shared among dimensions: 0 as early as possible, 1 as in the source, any other number at random, or `any` [default: 0; for a heuristic, any]
     #[arg(long, value_name = "N")]
-    pub split: Option<u64>,
+    pub split: Option<Split>,
     /// First privatise or expand the temporaries, which otherwise pin the schedule
     #[arg(long)]
     pub expand: bool,
@@ -262,6 +282,9 @@ pub struct Tune {
     /// Never rely on the small values that were seen, such as a window of 3 or a stride of 2
     #[arg(long, conflicts_with = "recipe")]
     pub general: bool,
+    /// Take loop structures from the source and isl's scheduler alone, and none from the fusion and affine spaces
+    #[arg(long, conflicts_with = "recipe")]
+    pub isl_only: bool,
     /// Declare that nothing reads this variable after the region, so that its values need not be kept
     #[arg(long = "temporary", value_name = "NAME", value_delimiter = ',', conflicts_with = "recipe")]
     pub temporaries: Vec<String>,
@@ -281,10 +304,15 @@ pub struct Tune {
 
 #[derive(Args)]
 pub struct Explore {
-    /// How to choose schedules
+    /// The space to search
+    #[arg(long, value_enum, default_value = "affine")]
+    pub space: Explored,
+    /// Give each schedule the tiles and vectors that `tune` would try first
+    #[arg(long, conflicts_with = "replay")]
+    pub tiled: bool,
+    /// How to choose schedules [default: decoupling; for fusion, exhaustive if the space is small and otherwise a climb]
     #[arg(long, value_parser = PossibleValuesParser::new(STRATEGIES.iter().map(|(name, _)| name)))]
-    #[arg(default_value = "decoupling")]
-    pub strategy: String,
+    pub strategy: Option<String>,
     /// For decoupling, the coefficients to search in each dimension: i(terators), p(arameters), c(onstants), as in ipc,i
     #[arg(long, default_value = "ipc", allow_hyphen_values = true, value_name = "CLASSES")]
     pub traverse: Traversal,
@@ -312,10 +340,13 @@ pub struct Apply {
     /// A recipe, such as a run's best.recipe or a CHiLL script
     #[arg(long, group = "how", value_name = "FILE")]
     pub recipe: Option<PathBuf>,
+    /// Another tool's schedule, as OpenScop, JSCoP or an isl schedule tree
+    #[arg(long, group = "how", value_name = "SCHEDULE", conflicts_with_all = ["set", "patch"])]
+    pub import: Option<PathBuf>,
     /// Give a parameter or a constant of the recipe another value
     #[arg(long, value_name = "NAME=VALUE", conflicts_with = "schedule", value_parser = integer_setting)]
     pub set: Vec<(String, i64)>,
-    /// The region that --schedule is for, counted from 1
+    /// The region that --schedule or --import is for, counted from 1
     #[arg(long, value_name = "N", conflicts_with = "recipe")]
     pub region: Option<usize>,
     /// The file to write [default: standard output]
@@ -333,6 +364,45 @@ pub struct Apply {
     pub dump_after: Option<String>,
     #[command(flatten)]
     pub input: Input,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FormatName {
+    /// For Pluto, CLooG and the osl library
+    Openscop,
+    /// For Polly
+    Jscop,
+    /// A schedule tree, for isl and islpy
+    Isl,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// The format to write
+    #[arg(long, value_enum)]
+    pub format: FormatName,
+    /// Write the schedule that this recipe gives [default: the source's]
+    #[arg(long, value_name = "FILE")]
+    pub recipe: Option<PathBuf>,
+    /// The JSCoP that Polly has written for the same loops. The output is that, with the schedule replaced
+    #[arg(long, value_name = "POLLY.jscop")]
+    pub into: Option<PathBuf>,
+    /// The region to write, counted from 1
+    #[arg(long, value_name = "N")]
+    pub region: Option<usize>,
+    /// The file to write [default: standard output]
+    #[arg(short = 'o', value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Explored {
+    /// The legal affine schedules
+    Affine,
+    /// The ways to fuse and distribute the statements, each completed to tileable bands
+    Fusion,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -394,6 +464,9 @@ pub struct Space {
     /// Also count the fusion structures, and list the first
     #[arg(long)]
     pub fusions: bool,
+    /// Also count the different programs among the legal schedules, by listing them all
+    #[arg(long)]
+    pub programs: bool,
     /// Leave out the counts, which take most of the time on a large region
     #[arg(long)]
     pub no_count: bool,

@@ -1,4 +1,4 @@
-//! `explore` and `tune`: what each searches. `run` carries it out.
+//! `tune`: what it searches. `run` carries it out.
 
 use std::time::{Duration, Instant};
 
@@ -13,21 +13,19 @@ use super::streams::Streams;
 use super::transform::hardware;
 use super::{runs, slurm};
 use crate::diagnostic::{Error, Result};
-use crate::evaluate::{Machine, Observer, Proposal, Steps, Tolerance, Tunable, coefficient_columns};
+use crate::evaluate::{Machine, Observer, Proposal, Steps, Tolerance, Tunable};
 use crate::math::isl::in_time;
 use crate::recipe::{self, Constants};
 use crate::report::{self, progress::Progress};
 use crate::run::{self, Driver, Job, Loaded, Outcome, Settings, Task};
-use crate::search::{Descent, STRATEGIES, Shard, Stop};
-use crate::space::{Grid, Liberties, Space, Tuning};
+use crate::search::{Descent, Shard, Stop};
+use crate::space::{Grid, Liberties, Tuning};
 
 const TUNING_BUDGET: Duration = Duration::from_secs(60);
-/// The candidates of an `explore` that is not exhaustive and is given no limit.
-const USUAL_CANDIDATES: usize = 100;
 
 impl Measuring {
     /// With `--slurm`, those of its first shard.
-    fn settings(&self, line: &Line) -> Settings {
+    pub(super) fn settings(&self, line: &Line) -> Settings {
         Settings {
             others: self.running.others.clone(),
             arguments: self.running.arguments.clone(),
@@ -53,7 +51,7 @@ impl Measuring {
 }
 
 /// Runs the job here, or hands it to Slurm.
-fn carry_out(
+pub(super) fn carry_out(
     (input, loaded): (&options::Input, &Loaded),
     (measuring, settings): (&Measuring, &Settings),
     mut job: Job,
@@ -78,57 +76,15 @@ fn carry_out(
     }
 }
 
-pub fn explore(options: &options::Explore, line: &Line, streams: &mut Streams) -> Result<()> {
-    let start = Instant::now();
-    let measuring = &options.measuring;
-    let shape = options.affine.shape();
-    let mut settings = measuring.settings(line);
-    let loaded = options.input.load(streams)?;
-    let index = choose(&loaded, measuring.region, streams)?;
-    let prepared = options.affine.prepare(&loaded.regions[index]);
-    let space = Space::build(prepared.region.scop(), prepared.region.dependences(), &shape)?;
-    let listed = STRATEGIES.iter().find(|(name, _)| *name == options.strategy);
-    let (_, make_strategy) = listed.ok_or_else(|| Error::internal("an unknown strategy was accepted"))?;
-    let strategy = make_strategy(&options.traverse);
-    if let Some(table) = &options.replay {
-        let rows = run::read_table(table)?;
-        let replay = run::replay(&space, &rows, &*strategy, (settings.seed, settings.shard), settings.candidates)?;
-        let fields = json!({
-            "runs": replay.runs,
-            "runs_to_within_5_percent": replay.runs_to_near_best,
-            "best_found": replay.best_found,
-            "best_in_table": replay.best_in_table,
-        });
-        return if measuring.json { streams.print_json(&fields) } else { streams.print(report::run::replay(&replay)) };
-    }
-    let total = strategy.total(&space, settings.shard);
-    let total = total.map_err(|error| error.at(loaded.regions[index].scop().place.clone()))?;
-    if total.is_none() && settings.budget.is_none() {
-        settings.candidates.get_or_insert(USUAL_CANDIDATES);
-    }
-    let job = Job {
-        name: "explore",
-        start,
-        tasks: vec![Task { index, sizes: Vec::new() }],
-        threads: options.threads.unwrap_or_else(|| run::usual_threads(loaded.regions[index..=index].iter())),
-        tolerance: Tolerance::Fused,
-        impatient: false,
-        total,
-        coefficients: coefficient_columns(&space),
-        options: run::affine_settings(&options.strategy, &shape, options.affine.expand),
-        search: &|driver, _, _| run::search_affine(driver, &settings, &*strategy, &space, &prepared),
-        recall: &|_, _, label| prepared.recall(label).map(Steps::new),
-        restate: &|_| None,
-    };
-    carry_out((&options.input, &loaded), (measuring, &settings), job, line, streams)
-}
-
 /// The options that define a search of `tune`.
 pub(super) fn defining_options(options: &options::Tune) -> serde_json::Value {
     let variants: Vec<_> = options.specialize.iter().map(|sizes| &sizes.0).collect();
     let mut defining = json!({"strategy": "tune", "reassociate": options.reassociate, "specialize": variants});
     if !options.temporaries.is_empty() {
         defining["temporaries"] = json!(options.temporaries);
+    }
+    if options.isl_only {
+        defining["isl_only"] = true.into();
     }
     if options.general {
         defining["general"] = true.into();
@@ -205,6 +161,7 @@ fn climb(
             reassociate: options.reassociate,
             specialise: !options.general,
             varying: settings.call.as_ref().map_or(&[], |call| &call.varying),
+            draws_none: options.isl_only,
         },
     )?;
     run::climb(driver, settings, &tuning, &|genome| Ok(Proposal::of_genome(&tuning, genome)))

@@ -102,8 +102,12 @@ fn apply_schedule(options: &options::Apply, streams: &mut Streams) -> Result<()>
     loaded.protect(&options.output)?;
     let index = choose(&loaded, options.region, streams)?;
     let scop = loaded.regions[index].scop();
-    let schedule = options.schedule.as_deref().ok_or_else(|| Error::internal("apply has no recipe and no schedule"))?;
-    let step = recipe::parse_schedule(scop, "--schedule", schedule)?;
+    options.output.iter().zip(&options.import).try_for_each(|(output, import)| ensure_distinct(output, &[import]))?;
+    let step = match (&options.schedule, &options.import) {
+        (Some(schedule), _) => recipe::parse_schedule(scop, "--schedule", schedule)?,
+        (_, Some(path)) => super::exchange::import(scop, path)?,
+        _ => return Err(Error::internal("apply has no recipe and no schedule")),
+    };
     let steps = [step.into()];
     if let Some(pass) = &options.dump_after {
         let text = recipe::assemble("", &[(index, recipe::print(&steps))].into());
@@ -147,7 +151,7 @@ pub fn sample(options: &options::Sample, streams: &mut Streams) -> Result<()> {
                 region,
                 &options.affine.prepare(region),
                 options.affine.shape(),
-                options.affine.split.is_some(),
+                options.affine.numbered_split().is_some(),
                 count,
                 random,
             )?,

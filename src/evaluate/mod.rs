@@ -54,7 +54,7 @@ pub use limits::{Clock, Limits};
 pub use machine::Machine;
 pub use observer::{Observer, count};
 pub use pace::Pace;
-pub use proposal::{GENERATION_LIMIT, Proposal, Tunable, coefficient_columns};
+pub use proposal::{GENERATION_LIMIT, Lowerer, Proposal, Tunable, coefficient_columns};
 pub use rounds::{in_turn, in_turn_while};
 pub use sample::{sample_affine, sample_steps, sample_tuning};
 pub use setup::{Call, Setup};

@@ -7,8 +7,10 @@ use super::steps::{Code, Steps};
 use crate::diagnostic::{Error, Result};
 use crate::math::isl::{in_time, with_deadline};
 use crate::recipe::{self, Constants, Parameter, Script};
-use crate::space::{Genome, Order, Orders, Point, Prepared, Setting, Space, Tuning};
-use crate::transform::{Plan, Region, Step};
+use crate::space::{
+    Coefficients, Extents, Fusions, Genome, Hardware, Order, Orders, Point, Prepared, Setting, Structure, Tuning,
+};
+use crate::transform::{AffineSchedule, Named, Plan, Region, Step};
 
 /// The time for the steps or the loops of one candidate, where only the winner matters.
 pub const GENERATION_LIMIT: Duration = Duration::from_secs(4);
@@ -26,12 +28,54 @@ pub struct Proposal {
     pub order: Option<Order>,
 }
 
+/// What turns a schedule of a space into steps.
+pub struct Lowerer<'a> {
+    pub prepared: &'a Prepared,
+    /// For the tuner's first tiles and vectors, if it gets those.
+    pub tiling: Option<(Hardware, Extents)>,
+}
+
+impl Lowerer<'_> {
+    fn steps(&self, schedule: Named<AffineSchedule>) -> Result<Steps> {
+        let steps = match &self.tiling {
+            Some((hardware, sizes)) => in_time(|| Tuning::tiled(self.prepared, &schedule.value, *hardware, sizes))?,
+            None => self.prepared.scheduled(schedule),
+        };
+        Ok(Steps::new(steps))
+    }
+}
+
 impl Proposal {
-    pub fn of_point(space: &Space, prepared: &Prepared, orders: &Orders, point: &Point) -> Result<Proposal> {
-        let label = space.coefficients.show(point);
-        let order = orders.key(&space.coefficients.rows(point))?;
-        let steps = Steps::new(prepared.scheduled(space.coefficients.schedule(point)));
-        Ok(Proposal { steps: Ok(steps), plans: None, label, coefficients: point.concat(), order: Some(order) })
+    pub fn of_point(
+        coefficients: &Coefficients,
+        lowerer: &Lowerer,
+        orders: &Orders,
+        point: &Point,
+    ) -> Result<Proposal> {
+        let label = coefficients.show(point);
+        let order = orders.key(&coefficients.rows(point))?;
+        let steps = lowerer.steps(coefficients.schedule(point));
+        Ok(Proposal { steps, plans: None, label, coefficients: point.concat(), order: Some(order) })
+    }
+
+    /// `None` if isl's scheduler finds no bands within its `patience`. The table gets the part of each statement.
+    pub fn of_structure(
+        fusions: &Fusions,
+        lowerer: &Lowerer,
+        structure: &Structure,
+        patience: Duration,
+    ) -> Option<Proposal> {
+        let region = &lowerer.prepared.region;
+        let schedule = Named::over_counters(region.scop(), fusions.schedule(region, structure, patience).ok()?);
+        let part = |id| structure.iter().position(|part| part.contains(&id)).map(|part| part as i64);
+        let coefficients = region.scop().ids().filter_map(part).collect();
+        Some(Proposal {
+            label: recipe::print_schedule(&schedule),
+            steps: lowerer.steps(schedule),
+            plans: None,
+            coefficients,
+            order: None,
+        })
     }
 
     /// `None` if the genome has no steps, or they take too long to find.
@@ -93,8 +137,8 @@ impl Tunable<'_> {
 }
 
 /// Names such as `t1.S0.i`: the dimension, the statement and the term.
-pub fn coefficient_columns(space: &Space) -> Vec<String> {
-    (1..=space.dimensions.len())
-        .flat_map(|dimension| space.coefficients.names().into_iter().map(move |name| format!("t{dimension}.{name}")))
+pub fn coefficient_columns(coefficients: &Coefficients, dimensions: usize) -> Vec<String> {
+    (1..=dimensions)
+        .flat_map(|dimension| coefficients.names().into_iter().map(move |name| format!("t{dimension}.{name}")))
         .collect()
 }

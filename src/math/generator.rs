@@ -42,11 +42,16 @@ pub struct Generator {
 impl Generator {
     /// `witness` is a point of the polytope.
     pub fn new(polytope: &Polytope, witness: Point) -> Option<Generator> {
-        let mut solver = Solver::new(polytope).filter(|_| polytope.contains(&witness))?;
+        let Generator { mut solver, witness } = Generator::unprojected(polytope, witness)?;
         let implied: Vec<_> = polytope.blocks().iter().flat_map(|block| projections(polytope, block)).collect();
         let mut implied = Polytope::new(polytope.bounds.clone(), implied).constraints;
         implied.retain(|constraint| !polytope.constraints.contains(constraint));
         solver.add(&implied).then_some(Generator { solver, witness })
+    }
+
+    /// The same without projections. It is far quicker to make, and searches more for each point.
+    pub fn unprojected(polytope: &Polytope, witness: Point) -> Option<Generator> {
+        Some(Generator { solver: Solver::new(polytope).filter(|_| polytope.contains(&witness))?, witness })
     }
 
     /// The variable's range, given the variables fixed so far. Not every value in it need be possible.

@@ -12,6 +12,7 @@ pub struct Facts<'a> {
     /// Of each dimension. Empty if counting was left out.
     pub sizes: Vec<Sizes>,
     pub fusions: Option<(Count, Vec<String>)>,
+    pub programs: Option<usize>,
     pub points: Vec<String>,
 }
 
@@ -51,6 +52,7 @@ pub fn text(facts: &Facts, number: usize) -> String {
             "  Some dependences were widened to keep them tractable, so some legal schedules are left out.\n",
         ),
     );
+    text.extend(facts.programs.map(|count| format!("  different programs: {count}\n")));
     if let Some((count, first)) = &facts.fusions {
         text += &format!("  fusion structures: {count}\n");
         text.extend(first.iter().map(|structure| format!("    {structure}\n")));
@@ -85,6 +87,7 @@ pub fn json(facts: &Facts) -> Value {
         region["fusions"] =
             json!({"count": count.value.to_string(), "exact": count.relative_error.is_none(), "first": first});
     }
+    facts.programs.into_iter().for_each(|count| region["programs"] = count.into());
     if !facts.points.is_empty() {
         region["points"] = json!(facts.points);
     }

@@ -8,7 +8,7 @@ use crate::diagnostic::Result;
 use crate::evaluate::Proposal;
 use crate::os::interrupted;
 use crate::search::{Climb, ClimbFrom, Judge, Ranking, Score, Stop, Strategy};
-use crate::space::{Orders, Point, Prepared, Searchable, Space};
+use crate::space::Searchable;
 
 /// The best candidates of the reduced sizes, with which the search begins anew at full size.
 const PROMOTED: usize = 6;
@@ -81,17 +81,4 @@ pub fn search<S: Searchable>(
     propose: Propose<S::Point>,
 ) -> Result<(), Stop> {
     strategy.search(space, &mut Measured { driver, propose }, settings.seed, settings.shard)
-}
-
-/// [`search`] in an affine space, where points with one execution order are timed once.
-pub fn search_affine(
-    driver: &mut Driver,
-    settings: &Settings,
-    strategy: &dyn Strategy<Space>,
-    space: &Space,
-    prepared: &Prepared,
-) -> Result<(), Stop> {
-    let orders = Orders::new(prepared.region.scop(), &driver.bench.parameters)?;
-    let propose = |point: &Point| Proposal::of_point(space, prepared, &orders, point).map(Some);
-    search(driver, settings, strategy, space, &propose)
 }

@@ -25,11 +25,11 @@ pub use home::ensure_writable;
 pub use job::{
     Job, STARTUP_LIMIT, Search, Settings, Task, affine_settings, ensure_rereadable, openmp_threads, usual_threads,
 };
-pub use judge::{climb, search, search_affine};
+pub use judge::{climb, search};
 pub use listing::vectors;
 pub use loaded::{Loaded, Replacement, large_stacks};
 pub use replay::{Replay, replay};
 pub use store::{
     Baseline, Link, Listing, Outcome, REPORT, Row, Run, Status, Subject, Summary, ensure_deliverable, ensure_distinct,
-    merge, read_table, run_files, runs_in, shard_folder, shards_in, usual_folders, write_whole,
+    merge, run_files, runs_in, shard_folder, shards_in, usual_folders, write_whole,
 };

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::store::Row;
 use crate::diagnostic::{Error, Result};
 use crate::search::{Judge, Score, Shard, Stop, Strategy};
-use crate::space::{Point, Space};
+use crate::space::{Order, Point, Schedules};
 
 /// A result this close to the table's best counts as having found it.
 const NEAR: f64 = 1.05;
@@ -18,12 +18,15 @@ pub struct Replay {
     pub runs_to_near_best: Option<usize>,
     pub best_found: Option<f64>,
     pub best_in_table: f64,
+    /// The seconds of each different program among those points, in order.
+    pub programs: Vec<Score>,
 }
 
 struct Table<'a> {
-    space: &'a Space,
+    space: &'a Schedules<'a>,
     seconds: HashMap<&'a str, Score>,
     seen: HashSet<Point>,
+    programs: HashSet<Order>,
     limit: usize,
     result: Replay,
 }
@@ -31,7 +34,8 @@ struct Table<'a> {
 impl Judge<Point> for Table<'_> {
     fn judge(&mut self, points: &[Point]) -> Result<Vec<Score>, Stop> {
         let one = |point: &Point| {
-            let schedule = self.space.coefficients.show(point);
+            let schedule = self.space.affine.coefficients().show(point);
+            let program = self.space.program(point)?;
             let missing = || {
                 Error::refused(format!("the table has no row for {schedule}"))
                     .remedy("replay on an exhaustive run of the same file, with the same --bounds, --order and --split")
@@ -42,6 +46,7 @@ impl Judge<Point> for Table<'_> {
             }
             self.seen.insert(point.clone());
             let result = &mut self.result;
+            result.programs.extend(self.programs.insert(program).then_some(score));
             result.best_found = result.best_found.into_iter().chain(score).reduce(f64::min);
             result.runs_to_near_best = result
                 .runs_to_near_best
@@ -56,10 +61,10 @@ impl Judge<Point> for Table<'_> {
     }
 }
 
-pub fn replay(
-    space: &Space,
+pub fn replay<'a>(
+    space: &Schedules<'a>,
     rows: &[Row],
-    strategy: &dyn Strategy<Space>,
+    strategy: &dyn Strategy<Schedules<'a>>,
     (seed, shard): (u64, Shard),
     limit: Option<usize>,
 ) -> Result<Replay> {
@@ -67,9 +72,14 @@ pub fn replay(
     let best_in_table = best.ok_or_else(|| {
         Error::refused("the table has no timed row").remedy("replay on the folder of an exhaustive run")
     })?;
-    let seconds = rows.iter().map(|row| (row.schedule.as_str(), row.seconds)).collect();
-    let result = Replay { runs: 0, runs_to_near_best: None, best_found: None, best_in_table };
-    let mut table = Table { space, seconds, seen: HashSet::new(), limit: limit.unwrap_or(usize::MAX), result };
+    let mut table = Table {
+        space,
+        seconds: rows.iter().map(|row| (row.schedule.as_str(), row.seconds)).collect(),
+        seen: HashSet::new(),
+        programs: HashSet::new(),
+        limit: limit.unwrap_or(usize::MAX),
+        result: Replay { runs: 0, runs_to_near_best: None, best_found: None, best_in_table, programs: Vec::new() },
+    };
     match strategy.search(space, &mut table, seed, shard) {
         Err(Stop::Failed(error)) => Err(error),
         _ => Ok(Replay { runs: table.seen.len(), ..table.result }),

@@ -33,6 +33,9 @@ const MATE_DECAY: f64 = 0.8;
 const RIVAL_LEAD: f64 = 1.25;
 const FAILED_CHANGE: f64 = 1.015;
 
+/// After so many rounds, when the first leader has had its large changes, every other round has one of the space's later seeds.
+const EARLY_ROUNDS: usize = 6;
+
 pub struct Climb;
 
 /// The same, but it begins with these points, and takes only the first of the space's seeds.
@@ -145,8 +148,13 @@ fn climb<S: Searchable>(
         climber.rank(points.to_vec(), judge)?;
     }
     let mut later_seeds = later_seeds.iter().cloned();
+    let mut rounds = 0;
     until_stale(judge, PATIENCE, |judge| {
         let mut points = Vec::from_iter(later_seeds.by_ref().take(batch / 3));
+        rounds += 1;
+        if rounds >= EARLY_ROUNDS && (rounds - EARLY_ROUNDS).is_multiple_of(2) {
+            points.extend(space.later_seed((rounds - EARLY_ROUNDS) / 2));
+        }
         let for_rival = (batch - points.len()) / 3;
         let rival = climber.rival(for_rival);
         points.extend(climber.neighbours(rival, for_rival));

@@ -1,27 +1,26 @@
-//! The decoupling heuristic. Iterator coefficients decide most of the speed, so they are searched
-//! first, outer dimensions before inner ones, with the other coefficients completed toward 0. The
-//! best few classes then have their parameter coefficients searched, and then their constants.
+//! The decoupling heuristic. The heavy statements' iterator coefficients decide most of the speed, so their classes are
+//! tried first, in the order of their estimates, each with the rest completed to a legal point. The best of what has been
+//! timed is then refined: by its other iterators, by its parameter coefficients, and by its constants and cuts.
 
+use std::collections::HashMap;
 use std::str::FromStr;
+use std::vec::IntoIter;
 
 use rand::Rng;
-use rand::seq::SliceRandom;
 
-use super::ranking::Ranking;
+use super::programs::Programs;
 use super::shard::Shard;
 use super::strategy::{Judge, Stop, Strategy, until_stale};
-use crate::space::{Class, Point, Space};
+use crate::space::{Class, Point, Schedules};
 
-/// The number of classes that are refined.
-const CLASSES_KEPT: usize = 3;
-/// A step tries every choice if there are at most this many, and otherwise a sample of this size.
-const ENUMERATED: usize = 128;
-const SAMPLED: usize = 8;
-/// Small, so that the simplest choices have their scores before a short budget ends.
-const BATCH: usize = 8;
-/// Rounds without a new point, after which the space counts as used up.
+/// The classes that are timed before any is refined, and in each round after that.
+const FIRST_CLASSES: usize = 5;
+const LATER_CLASSES: usize = 2;
+/// The changes in a round for each class of coefficients, by their effect.
+const REFINEMENTS: [usize; 3] = [3, 1, 2];
+/// Rounds without a new program, after which the space counts as used up.
 const PATIENCE: usize = 20;
-/// See [`Ranking::pick`]. Mostly it is the leader that is refined.
+/// The odds that a refinement passes over a timed point for the next best.
 const DECAY: f64 = 0.3;
 
 pub struct Decoupling(pub Traversal);
@@ -46,61 +45,55 @@ impl FromStr for Traversal {
 }
 
 impl Traversal {
-    fn has(&self, dimension: usize, class: Class) -> bool {
-        self.0.get(dimension).or(self.0.last()).is_some_and(|classes| classes.contains(&class))
+    /// The loops in which it searches a class.
+    fn levels(&self, space: &Schedules, class: Class) -> Vec<usize> {
+        let has = |&level: &usize| self.0.get(level).or(self.0.last()).is_some_and(|classes| classes.contains(&class));
+        (0..space.affine.loops().len()).filter(has).collect()
     }
 }
 
-/// Points that differ from `base` in one class of one dimension, the simplest first.
-fn choices(
-    space: &Space,
-    base: &Point,
-    (dimension, class): (usize, Class),
-    enumerate: bool,
-    random: &mut impl Rng,
-) -> Vec<Point> {
-    let vars = space.coefficients.of(class);
-    let mut generator = space.dimensions[dimension].generator.clone();
-    (0..vars.start).for_each(|var| generator.choose(var, base[dimension][var]));
-    let mut rows: Vec<_> =
-        generator.stream(vars.clone().collect()).take(if enumerate { ENUMERATED + 1 } else { 0 }).collect();
-    if rows.len() > ENUMERATED || !enumerate {
-        rows = (0..SAMPLED).map(|_| space.redraw(base, dimension, class, random)).collect();
-    }
-    rows.shuffle(random);
-    rows.sort_by_key(|row| row[vars.clone()].iter().map(|value| value.abs() + i64::from(*value < 0)).sum::<i64>());
-    rows.into_iter().map(|row| [&base[..dimension], &[row], &base[dimension + 1..]].concat()).collect()
+/// The changes that are still to be tried on each point, for one class of coefficients, the cheapest first.
+struct Refinements {
+    class: Class,
+    levels: Vec<usize>,
+    left: HashMap<Point, IntoIter<Point>>,
 }
 
-impl Strategy<Space> for Decoupling {
-    fn search(&self, space: &Space, judge: &mut dyn Judge<Point>, seed: u64, shard: Shard) -> Result<(), Stop> {
+impl Refinements {
+    /// A new program that is one change away from one of the best.
+    fn next(&mut self, programs: &mut Programs, start: &Point, random: &mut impl Rng) -> Option<Point> {
+        let mut bases: Vec<_> = programs.best.entries.iter().map(|(_, point)| point).chain([start]).cloned().collect();
+        let passed = (1..bases.len()).take_while(|_| random.random_bool(DECAY)).count();
+        bases.rotate_left(passed);
+        bases.into_iter().find_map(|base| {
+            let left = self.left.entry(base).or_insert_with_key(|base| {
+                programs.ranked(programs.space.changes(base, &self.levels, self.class, random), random).into_iter()
+            });
+            programs.claim(left, 1).pop()
+        })
+    }
+}
+
+impl Strategy<Schedules<'_>> for Decoupling {
+    /// Shards share the classes out.
+    fn search(&self, space: &Schedules, judge: &mut dyn Judge<Point>, seed: u64, shard: Shard) -> Result<(), Stop> {
         let Decoupling(traversal) = self;
         let random = &mut shard.random(seed);
-        let origin = space.origin();
-        let mut best = Ranking::new(CLASSES_KEPT);
-        best.add([origin.clone()], judge.judge(std::slice::from_ref(&origin))?);
-        let dimensions = space.dimensions.len();
-        let is_small = dimensions == 1;
-        let mut round = 0;
+        let Some(start) = space.start() else { return Ok(()) };
+        let mut programs = Programs::new(space);
+        let classes = space.classes(&start, &traversal.levels(space, Class::Iterator), &mut Shard::WHOLE.random(seed));
+        let mut classes = programs.ranked(shard.of(classes).collect(), random).into_iter();
+        let first = [programs.claim([start.clone()], 1), programs.claim(&mut classes, FIRST_CLASSES)].concat();
+        programs.time(&first, judge)?;
+        let mut refinements =
+            Class::ALL.map(|class| Refinements { class, levels: traversal.levels(space, class), left: HashMap::new() });
         until_stale(judge, PATIENCE, |judge| {
-            // A large space has too many iterator choices for one pass, so they get two rounds in three.
-            let classes = if is_small || round % 3 == 2 { &Class::ALL[..] } else { &Class::ALL[..1] };
-            for (dimension, class) in classes.iter().flat_map(|&class| (0..dimensions).map(move |at| (at, class))) {
-                if !traversal.has(dimension, class) || space.coefficients.of(class).is_empty() {
-                    continue;
-                }
-                let bases: Vec<_> = match is_small {
-                    true => best.entries.iter().map(|(_, point)| point.clone()).collect(),
-                    false => best.pick(DECAY, random).cloned().into_iter().collect(),
-                };
-                for base in if bases.is_empty() { vec![origin.clone()] } else { bases } {
-                    for batch in choices(space, &base, (dimension, class), is_small, random).chunks(BATCH) {
-                        best.add(batch.to_vec(), judge.judge(batch)?);
-                    }
-                }
+            let mut points = Vec::new();
+            for (own, count) in refinements.iter_mut().zip(REFINEMENTS) {
+                points.extend(std::iter::from_fn(|| own.next(&mut programs, &start, random)).take(count));
             }
-            round += 1;
-            Ok(())
+            points.extend(programs.claim(&mut classes, LATER_CLASSES));
+            programs.time(&points, judge).map(drop)
         })
     }
 }

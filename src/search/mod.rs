@@ -4,6 +4,7 @@
 
 mod climb;
 mod descent;
+mod programs;
 mod ranking;
 mod shard;
 mod strategy;
@@ -11,14 +12,16 @@ mod strategy;
 pub use climb::{Climb, ClimbFrom};
 pub use decoupling::Traversal;
 pub use descent::Descent;
+pub use exhaustive::Exhaustive;
+pub use random::Random;
 pub use ranking::Ranking;
 pub use shard::Shard;
 pub use strategy::{Judge, Score, Stop, Strategy, until_stale};
 
-use crate::space::Space;
+use crate::space::Schedules;
 
 /// Makes a strategy for affine spaces, given the value of `--traverse`.
-pub type Maker = fn(&Traversal) -> Box<dyn Strategy<Space>>;
+pub type Maker = fn(&Traversal) -> Box<dyn for<'a> Strategy<Schedules<'a>>>;
 
 macro_rules! strategies {
     ($($file:ident => $maker:expr,)*) => {
@@ -34,6 +37,7 @@ strategies! {
     random => |_| Box::new(random::Random),
     decoupling => |traversal| Box::new(decoupling::Decoupling(traversal.clone())),
     genetic => |_| Box::new(genetic::Genetic),
+    model => |_| Box::new(model::Model),
 }
 
 #[cfg(test)]

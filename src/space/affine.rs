@@ -1,23 +1,13 @@
 //! The affine space: for each time dimension, a polytope of legal coefficients.
 
 use rand::Rng;
-use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use super::coefficients::{Bounds, Class, Coefficients, Point};
 use crate::math::{Budget, Count, Generator, Polytope, Wish};
-use crate::model::StatementId;
 
 /// Rounds of the random walk that evens out a drawn point.
 const SWEEPS: usize = 8;
-
-/// Deep statements take the time, so each further loop makes a statement this much more likely to be redrawn.
-const DEPTH_WEIGHT: f64 = 4.0;
-/// Good rows are mostly a single counter. These are the odds that a redraw clears the statement's other coefficients,
-/// and then again that the chosen one becomes 1.
-const PLAIN_ODDS: f64 = 0.6;
-/// A redraw can give the old row back. After this many, the dimension probably has no other.
-const REDRAW_ATTEMPTS: usize = 8;
 
 /// The most dimensions times squared coefficients that are counted.
 const COUNT_LIMIT: usize = 1_500_000;
@@ -111,31 +101,6 @@ impl Space {
             dimension.generator.grant(&chosen.into_iter().map(|var| (var, Wish::Random)).collect::<Vec<_>>(), random)
         };
         self.dimensions.iter().map(row).collect()
-    }
-
-    /// A row for one dimension that differs from the point's in one statement's coefficients of one
-    /// class. Other coefficients of that class or an earlier one change only if they must. Later
-    /// classes are completed toward 0.
-    pub fn redraw(&self, point: &Point, dimension: usize, class: Class, random: &mut impl Rng) -> Vec<i64> {
-        let old = &point[dimension];
-        let statements: Vec<_> = self.coefficients.statements().collect();
-        let weight = |id: &StatementId| DEPTH_WEIGHT.powi(self.coefficients.counters[id.0].len() as i32);
-        let (low, high) = self.bounds.0[class as usize];
-        let attempt = |_| {
-            let chosen = statements.choose_weighted(random, weight).ok()?;
-            let vars: Vec<_> = self.coefficients.of_statement(*chosen, class).collect();
-            let &var = vars.choose(random)?;
-            let afresh = random.random_bool(PLAIN_ODDS);
-            let value =
-                if afresh && high > 0 && random.random_bool(PLAIN_ODDS) { 1 } else { random.random_range(low..=high) };
-            let keep = |var| (var, Wish::Near(old[var]));
-            let mut wishes: Vec<_> =
-                (0..self.coefficients.of(class).start).map(keep).chain([(var, Wish::Near(value))]).collect();
-            wishes.extend(vars.iter().map(|&var| if afresh { (var, Wish::Near(0)) } else { keep(var) }));
-            wishes.extend(self.coefficients.of(class).map(keep));
-            Some(self.dimensions[dimension].generator.grant(&wishes, random)).filter(|row| row != old)
-        };
-        (0..REDRAW_ATTEMPTS).find_map(attempt).unwrap_or_else(|| old.clone())
     }
 
     /// Every point, in lexicographic order, in constant memory.

@@ -3,19 +3,22 @@
 //! Statements on a cycle of dependences stay together, no dependence may run from a later part to an
 //! earlier one, and two components share a part only if they can share an outer loop.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rug::{Integer, Rational};
 
 use super::rules::rules;
-use super::{Bounds, Class, Coefficients};
+use super::{Bounds, Class, Coefficients, bands};
 use crate::deps::Dependences;
 use crate::diagnostic::{Error, Result};
+use crate::math::isl::Tree;
 use crate::math::{Answer, Constraint, Count, Solver};
 use crate::model::{Scop, StatementId};
-use crate::transform::components;
+use crate::transform::{AffineSchedule, Region, components};
 
 /// The coefficients with which two components may be brought into one loop.
 const FUSION_BOUNDS: Bounds = Bounds([(-4, 4), (0, 0), (-16, 16)]);
@@ -35,6 +38,8 @@ pub struct Fusions {
     /// `before[b]` lists the components with a dependence to component b. They have lower numbers.
     before: Vec<Vec<usize>>,
     fusable: Vec<Vec<bool>>,
+    /// The bands of the parts so far. Most structures share their parts with others.
+    trees: Mutex<HashMap<Vec<StatementId>, Result<Tree>>>,
 }
 
 /// A structure being built: each component is asked in turn whether it joins the current part.
@@ -54,7 +59,7 @@ impl Fusions {
             let message = format!("the statements fall into more than {COMPONENT_LIMIT} groups that could be fused");
             return Err(Error::too_hard(message)
                 .at(scop.place.clone())
-                .remedy("mark a smaller region, or leave out --fusions"));
+                .remedy("mark a smaller region, or leave out --fusions or --space fusion"));
         }
         let mut home = vec![0; scop.statements.len()];
         groups.iter().enumerate().for_each(|(at, group)| group.iter().for_each(|&id| home[id] = at));
@@ -84,6 +89,7 @@ impl Fusions {
         Ok(Fusions {
             before: (0..groups.len()).map(|b| (0..b).filter(|&a| between.contains_key(&(a, b))).collect()).collect(),
             fusable: (0..groups.len()).map(|b| (0..b).map(|a| can_fuse(a, b)).collect()).collect(),
+            trees: Mutex::default(),
             components: groups.iter().map(|group| group.iter().map(|&id| StatementId(id)).collect()).collect(),
         })
     }
@@ -149,6 +155,65 @@ impl Fusions {
             state = chosen.clone();
             weight *= choices.len();
         }
+    }
+
+    /// Up to `count` different structures: the least fused, the most fused, and then others from all over the space.
+    pub fn spread(&self, count: usize) -> Vec<Structure> {
+        let random = &mut rand_chacha::ChaCha8Rng::seed_from_u64(0);
+        let drawn = std::iter::repeat_with(|| self.draw(random).0).take(count);
+        let all = [self.components.clone()].into_iter().chain(self.all().take(1)).chain(drawn).chain(self.all());
+        let mut seen = HashSet::new();
+        all.filter(|structure| seen.insert(structure.clone())).take(count).collect()
+    }
+
+    /// The structure in which the components have these positions, if it is legal.
+    fn at(&self, positions: &[usize]) -> Option<Structure> {
+        let fits = |b: usize| {
+            self.before[b].iter().all(|&a| positions[a] <= positions[b])
+                && (0..b).all(|a| positions[a] != positions[b] || self.fusable[b][a])
+        };
+        let mut used = positions.to_vec();
+        used.sort_unstable();
+        used.dedup();
+        let parts = positions.iter().map(|position| used.binary_search(position).ok()).collect();
+        (0..positions.len())
+            .all(fits)
+            .then(|| self.structure(&State { parts, current: used.len().saturating_sub(1), next: 0 }))
+    }
+
+    /// The structures in which a part has joined the one before it, or a component has left its part for one beside it,
+    /// or for a new one.
+    pub fn neighbours(&self, structure: &Structure) -> Vec<Structure> {
+        let part_of = |component: &Vec<StatementId>| structure.iter().position(|part| part.contains(&component[0]));
+        // Even positions leave room between the parts.
+        let positions: Vec<_> = self.components.iter().filter_map(part_of).map(|part| 2 * part + 2).collect();
+        let joined =
+            |part: usize| positions.iter().map(|&own| if own == 2 * part + 2 { own - 2 } else { own }).collect();
+        let moved = |component: usize| {
+            let positions = &positions;
+            [0, 1, 3, 4].map(|by| {
+                [&positions[..component], &[positions[component] + by - 2], &positions[component + 1..]].concat()
+            })
+        };
+        let all = (1..structure.len()).map(joined).chain((0..positions.len()).flat_map(moved));
+        let mut seen = HashSet::from([structure.clone()]);
+        all.filter_map(|positions: Vec<_>| self.at(&positions)).filter(|new| seen.insert(new.clone())).collect()
+    }
+
+    /// The structure with each part completed to tileable bands. isl's scheduler gets `patience` for each.
+    pub fn tree(&self, region: &Region, structure: &Structure, patience: Duration) -> Result<Tree> {
+        let known = || self.trees.lock().unwrap_or_else(PoisonError::into_inner);
+        let of_part = |part: &Vec<StatementId>| {
+            let earlier = known().get(part).cloned();
+            let tree = earlier.unwrap_or_else(|| bands::fused(region, part, patience));
+            known().entry(part.clone()).or_insert(tree).clone()
+        };
+        structure.iter().map(of_part).collect::<Result<_>>().map(Tree::Sequence)
+    }
+
+    /// The same as rows.
+    pub fn schedule(&self, region: &Region, structure: &Structure, patience: Duration) -> Result<AffineSchedule> {
+        Ok(bands::rows(region.scop(), &self.tree(region, structure, patience)?))
     }
 
     pub fn count(&self) -> Count {

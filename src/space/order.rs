@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use crate::diagnostic::Result;
 use crate::math::isl::Set;
 use crate::math::{QuasiAffine, Row, Var, gcd};
-use crate::model::Scop;
+use crate::model::{Scop, StatementId};
 use crate::transform::AffineSchedule;
 
 /// A digest of an execution order.
@@ -59,7 +59,13 @@ impl<'a> Orders<'a> {
         Ok(orders)
     }
 
-    fn fixed(&self, value: &QuasiAffine) -> QuasiAffine {
+    /// The least and the greatest value of each of the statement's counters, if it runs.
+    pub(super) fn ranges(&self, id: StatementId) -> Option<&[(i64, i64)]> {
+        self.boxes[id.0].as_deref()
+    }
+
+    /// With the parameters' values in their places.
+    pub(super) fn fixed(&self, value: &QuasiAffine) -> QuasiAffine {
         value.substitute(&|var| {
             if let Var::Parameter(index) = var { self.values.get(index).map(|&value| value.into()) } else { None }
         })

@@ -2,10 +2,15 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use rand::Rng;
 use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
-use super::{Class, Genome, Point, Space, Tuning};
+use super::{Class, Fusions, Genome, Point, Schedules, Structure, Tuning};
+use crate::model::StatementId;
+
+/// The two extremes of fusion, and a few structures between them.
+const FUSION_SEEDS: usize = 8;
 
 /// A set of points, and ways to move among them. It knows nothing of their times.
 pub trait Searchable: Sync {
@@ -26,6 +31,11 @@ pub trait Searchable: Sync {
     /// A point that takes each of its parts from one of the two.
     fn cross(&self, first: &Self::Point, second: &Self::Point, random: &mut impl Rng) -> Self::Point;
 
+    /// A further point to start from, which is worth making only for a longer search. They are asked for in order.
+    fn later_seed(&self, _number: usize) -> Option<Self::Point> {
+        None
+    }
+
     /// Points of different families are not reached from one another by any number of changes.
     fn family(&self, _point: &Self::Point) -> usize {
         0
@@ -45,43 +55,58 @@ pub(super) fn mix<T: Clone>(first: &[T], second: &[T], random: &mut impl Rng) ->
     first.iter().zip(second).map(|(a, b)| if random.random() { a } else { b }.clone()).collect()
 }
 
-impl Searchable for Space {
+impl Searchable for Schedules<'_> {
     type Point = Point;
 
     fn seeds(&self) -> Vec<Point> {
-        vec![self.origin()]
+        Vec::from_iter(self.start())
     }
 
     fn draw(&self, random: &mut impl Rng) -> Option<Point> {
-        Some(Space::draw(self, random))
+        self.random_point(random)
     }
 
-    /// The legal points that differ by 1 in one coefficient.
     fn neighbours(&self, point: &Point) -> Vec<Point> {
-        let mut neighbours = Vec::new();
-        for dimension in 0..point.len() {
-            for (var, by) in (0..self.coefficients.len()).flat_map(|var| [(var, 1), (var, -1)]) {
-                let mut moved = point.clone();
-                moved[dimension][var] += by;
-                neighbours.extend(self.contains(&moved).then_some(moved));
-            }
-        }
-        neighbours
+        let levels: Vec<_> = (0..self.affine.loops().len()).collect();
+        let random = &mut ChaCha8Rng::seed_from_u64(0);
+        Class::ALL.into_iter().flat_map(|class| self.changes(point, &levels, class, random)).collect()
     }
 
-    /// Redraws some coefficients of one dimension: most often those of iterators, which decide most of the speed.
     fn mutate(&self, point: &Point, random: &mut impl Rng) -> Point {
-        let classes = [Class::Iterator, Class::Iterator, Class::Iterator, Class::Parameter, Class::Constant];
-        let class = classes.choose(random).copied().unwrap_or(Class::Iterator);
-        let dimension = random.random_range(0..point.len());
-        let mut child = point.clone();
-        child[dimension] = self.redraw(point, dimension, class, random);
-        child
+        self.changed(point, random).unwrap_or_else(|| point.clone())
     }
 
-    /// Each dimension is legal whatever the others are.
     fn cross(&self, first: &Point, second: &Point, random: &mut impl Rng) -> Point {
-        mix(first, second, random)
+        self.crossed(first, second, random).unwrap_or_else(|| first.clone())
+    }
+}
+
+impl Searchable for Fusions {
+    type Point = Structure;
+
+    fn seeds(&self) -> Vec<Structure> {
+        self.spread(FUSION_SEEDS)
+    }
+
+    fn draw(&self, random: &mut impl Rng) -> Option<Structure> {
+        Some(Fusions::draw(self, random).0)
+    }
+
+    fn neighbours(&self, structure: &Structure) -> Vec<Structure> {
+        Fusions::neighbours(self, structure)
+    }
+
+    fn mutate(&self, structure: &Structure, random: &mut impl Rng) -> Structure {
+        Fusions::neighbours(self, structure).choose(random).unwrap_or(structure).clone()
+    }
+
+    /// The first few parts of one, and then the other's without their statements. No dependence leads back into those.
+    fn cross(&self, first: &Structure, second: &Structure, random: &mut impl Rng) -> Structure {
+        let kept = &first[..random.random_range(0..=first.len())];
+        let rest = |part: &Vec<StatementId>| {
+            part.iter().copied().filter(|id| !kept.iter().any(|part| part.contains(id))).collect()
+        };
+        kept.iter().cloned().chain(second.iter().map(rest)).filter(|part| !part.is_empty()).collect()
     }
 }
 
@@ -106,6 +131,10 @@ impl Searchable for Tuning {
 
     fn cross(&self, first: &Genome, second: &Genome, random: &mut impl Rng) -> Genome {
         Tuning::cross(self, first, second, random)
+    }
+
+    fn later_seed(&self, number: usize) -> Option<Genome> {
+        Tuning::later_seed(self, number)
     }
 
     fn family(&self, genome: &Genome) -> usize {

@@ -296,3 +296,22 @@ fn the_steps_of_every_space_are_read_back_from_their_text() {
         }
     }
 }
+
+#[test]
+fn a_longer_tuning_gets_new_and_legal_skeletons_from_the_other_spaces() {
+    let region = region_of("bench_kernels/diffuse.c");
+    let hardware =
+        Hardware { caches: [32 << 10, 1 << 20], vector_bytes: 32, registers: 16, threads: 1, instructions: None };
+    let tuning = Tuning::new(&region, hardware).unwrap();
+    let later: Vec<_> = (0..3).filter_map(|number| tuning.later_seed(number)).collect();
+    assert!(
+        !later.is_empty()
+            && later.iter().all(|genome| tuning.seeds().iter().all(|seed| seed.skeleton != genome.skeleton))
+    );
+    for genome in later {
+        region.unchanged().then(&tuning.steps(&genome).unwrap()).unwrap().check().unwrap();
+    }
+    let liberties = Liberties { draws_none: true, ..Liberties::default() };
+    let plain = Tuning::within(std::time::Duration::MAX, &region, hardware, &Default::default(), liberties).unwrap();
+    assert!(plain.later_seed(0).is_none());
+}

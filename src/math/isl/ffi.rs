@@ -169,6 +169,39 @@ unsafe extern "C" {
     pub fn isl_pw_aff_list_free(list: Raw) -> Raw;
     pub fn isl_pw_aff_get_tuple_id(function: Raw, kind: c_int) -> Raw;
 
+    pub fn isl_schedule_get_map(schedule: Raw) -> Raw;
+    pub fn isl_schedule_get_domain(schedule: Raw) -> Raw;
+    pub fn isl_union_map_free(map: Raw) -> Raw;
+    pub fn isl_union_map_intersect_domain(map: Raw, domain: Raw) -> Raw;
+    pub fn isl_union_map_get_map_list(map: Raw) -> Raw;
+    pub fn isl_map_list_size(list: Raw) -> c_int;
+    pub fn isl_map_list_get_at(list: Raw, at: c_int) -> Raw;
+    pub fn isl_map_list_free(list: Raw) -> Raw;
+    pub fn isl_map_read_from_str(ctx: Raw, text: *const c_char) -> Raw;
+    pub fn isl_map_copy(map: Raw) -> Raw;
+    pub fn isl_map_free(map: Raw) -> Raw;
+    pub fn isl_map_dim(map: Raw, kind: c_int) -> c_int;
+    pub fn isl_map_get_tuple_name(map: Raw, kind: c_int) -> *const c_char;
+    pub fn isl_map_get_dim_name(map: Raw, kind: c_int, at: c_uint) -> *const c_char;
+    pub fn isl_map_set_dim_name(map: Raw, kind: c_int, at: c_uint, name: *const c_char) -> Raw;
+    pub fn isl_map_involves_dims(map: Raw, kind: c_int, first: c_uint, count: c_uint) -> c_int;
+    pub fn isl_map_project_out(map: Raw, kind: c_int, first: c_uint, count: c_uint) -> Raw;
+    pub fn isl_map_intersect_domain(map: Raw, domain: Raw) -> Raw;
+    pub fn isl_map_is_single_valued(map: Raw) -> c_int;
+    pub fn isl_map_domain(map: Raw) -> Raw;
+    pub fn isl_set_set_dim_name(set: Raw, kind: c_int, at: c_uint, name: *const c_char) -> Raw;
+    pub fn isl_pw_multi_aff_from_map(map: Raw) -> Raw;
+    pub fn isl_pw_multi_aff_coalesce(function: Raw) -> Raw;
+    pub fn isl_pw_multi_aff_gist(function: Raw, known: Raw) -> Raw;
+    pub fn isl_pw_multi_aff_free(function: Raw) -> Raw;
+    pub fn isl_pw_multi_aff_foreach_piece(
+        function: Raw,
+        visit: unsafe extern "C" fn(Raw, Raw, Raw) -> c_int,
+        user: Raw,
+    ) -> c_int;
+    pub fn isl_multi_aff_get_aff(rows: Raw, at: c_int) -> Raw;
+    pub fn isl_multi_aff_free(rows: Raw) -> Raw;
+
     pub fn isl_ast_build_from_context(context: Raw) -> Raw;
     pub fn isl_ast_build_free(build: Raw) -> Raw;
     pub fn isl_ast_build_set_iterators(build: Raw, names: Raw) -> Raw;

@@ -33,9 +33,14 @@ pub enum Tree {
 
 const BUDGET: u64 = 3_000_000;
 
-/// Schedules `domain`, whose sets are named `S0`, `S1` and so on, so that `dependences` hold.
-/// Both are in isl's text form.
-pub fn compute_schedule(domain: &str, dependences: &str, objective: Objective, limit: Duration) -> Result<Tree> {
+/// Schedules `domain`, whose sets are named `S0`, `S1` and so on, so that `dependences` hold and the pairs that are `close`
+/// run soon after each other. All are in isl's text form.
+pub fn compute_schedule(
+    domain: &str,
+    [dependences, close]: [&str; 2],
+    objective: Objective,
+    limit: Duration,
+) -> Result<Tree> {
     let context = ffi::context_within(BUDGET);
     // SAFETY: each call gets null or live objects of the types that it expects.
     unsafe {
@@ -52,7 +57,10 @@ pub fn compute_schedule(domain: &str, dependences: &str, objective: Objective, l
         if objective == Objective::OuterParallel {
             constraints = ffi::isl_schedule_constraints_set_coincidence(constraints, ffi::isl_union_map_copy(map));
         }
-        constraints = ffi::isl_schedule_constraints_set_proximity(constraints, ffi::isl_union_map_copy(map));
+        constraints = ffi::isl_schedule_constraints_set_proximity(
+            constraints,
+            ffi::isl_union_map_read_from_str(context, c_text(close).as_ptr()),
+        );
         constraints = ffi::isl_schedule_constraints_set_validity(constraints, map);
         let compute = || ffi::isl_schedule_constraints_compute_schedule(constraints);
         let schedule = Owned(ffi::with_watchdog(context, after(limit, true), compute), ffi::isl_schedule_free);

@@ -16,7 +16,7 @@ pub use files::{ensure_deliverable, ensure_distinct, write_whole};
 pub use folder::RunFolder;
 pub use journal::{Baseline, Entry};
 pub use merge::{merge, runs_in, shard_folder, shards_in};
-pub use stored::{Link, Listing, Run, listings, read_table};
+pub use stored::{Link, Listing, Run, listings};
 pub use summary::{Identity, Outcome, Summary};
 pub use table::{Columns, Row, Status, Subject};
 

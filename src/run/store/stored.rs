@@ -102,10 +102,6 @@ impl Run {
     }
 }
 
-pub fn read_table(path: &Path) -> Result<Vec<Row>> {
-    Run::read(path).map(|run| run.rows)
-}
-
 /// None if the folder has no sound `regions.json`.
 pub fn listings(folder: &Path) -> Vec<Listing> {
     serde_json::from_slice(&std::fs::read(folder.join(LISTINGS)).unwrap_or_default()).unwrap_or_default()

@@ -5,11 +5,13 @@
 //! unrolling, vectors and packing. `nest` turns the two into steps, `model` proposes first genomes
 //! from strides and cache sizes, `lanes` proposes others that keep the source's loops, and `moves` varies them.
 //! `template` writes one as a recipe with parameters. Before all that, `simplified` may specialise and coalesce.
+//! `drawn` adds skeletons as a search goes on.
 
 mod assumption;
 mod columns;
 mod cycles;
 mod diamonds;
+mod drawn;
 mod genome;
 mod hardware;
 mod lanes;
@@ -36,11 +38,12 @@ use rand::seq::IndexedRandom;
 pub use genome::Genome;
 pub use hardware::Hardware;
 
+use self::drawn::Drawn;
 use self::skeleton::Skeleton;
 use super::{Extents, Prepared};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
 use crate::recipe::Template;
-use crate::transform::{Region, Step};
+use crate::transform::{AffineSchedule, Region, Step, Uncarried};
 
 /// The least and the most time that isl's scheduler gets for one tree.
 const PATIENCE: [Duration; 2] = [Duration::from_millis(700), Duration::from_secs(3)];
@@ -53,6 +56,9 @@ const BUDGET_PARTS: u32 = 60;
 const DRAWN_CHANGES: i32 = 6;
 const SMALL_TILE_ODDS: f64 = 0.7;
 const SMALL_TILES: [i64; 5] = [2, 3, 4, 8, 16];
+/// With these odds that seed is of one of the first few drawn skeletons, which take time to make.
+const DRAWN_ODDS: f64 = 0.15;
+const DRAWN_SKELETONS: usize = 3;
 
 /// Where the seeds without threads stand among the others: last in the first and the second four.
 const SERIAL_PLACES: [usize; 2] = [3, 7];
@@ -74,6 +80,8 @@ pub struct Liberties<'a> {
     pub specialise: bool,
     /// The integers that are known to take other values too.
     pub varying: &'a [String],
+    /// Whether skeletons come from the source and from isl alone.
+    pub draws_none: bool,
 }
 
 pub struct Tuning {
@@ -82,6 +90,8 @@ pub struct Tuning {
     first_for_lanes: usize,
     /// Of those, the ones from here on have the source's nests fused.
     first_pipeline: usize,
+    /// Their numbers follow those of the others.
+    drawn: Option<Drawn>,
     hardware: Hardware,
 }
 
@@ -98,7 +108,7 @@ impl Tuning {
         region: &Region,
         hardware: Hardware,
         seen: &BTreeMap<String, i64>,
-        Liberties { reassociate, specialise, varying }: Liberties,
+        Liberties { reassociate, specialise, varying, draws_none }: Liberties,
     ) -> Result<Tuning> {
         let hardware = hardware.for_region(region.scop());
         let patience = (budget / BUDGET_PARTS).clamp(PATIENCE[0], PATIENCE[1]);
@@ -123,7 +133,38 @@ impl Tuning {
         let pipeline = skeletons.get(first_for_lanes).map(Skeleton::pipelined).transpose()?.flatten();
         let first_pipeline = skeletons.len();
         skeletons.extend(pipeline);
-        Ok(Tuning { skeletons, first_for_lanes, first_pipeline, hardware })
+        let drawn = Drawn::beside(&skeletons, patience).filter(|_| !draws_none);
+        Ok(Tuning { skeletons, first_for_lanes, first_pipeline, drawn, hardware })
+    }
+
+    fn skeleton(&self, genome: &Genome) -> &Skeleton {
+        let drawn = || self.drawn.as_ref()?.get(genome.skeleton - self.skeletons.len());
+        self.skeletons.get(genome.skeleton).or_else(drawn).expect("a genome is made from its skeleton")
+    }
+
+    /// The model's first candidate for a skeleton from the fusion or the affine space.
+    pub fn later_seed(&self, number: usize) -> Option<Genome> {
+        let skeleton = self.drawn.as_ref()?.get(number)?;
+        let first = model::seeds(std::slice::from_ref(skeleton), &model::STYLES, &self.hardware).into_iter().next()?;
+        Some(Genome { skeleton: self.skeletons.len() + number, ..first })
+    }
+
+    /// The steps that give a legal schedule the tiles and vectors that the model would try first.
+    pub fn tiled(
+        prepared: &Prepared,
+        schedule: &AffineSchedule,
+        hardware: Hardware,
+        sizes: &Extents,
+    ) -> Result<Vec<Step>> {
+        let scop = prepared.region.scop();
+        let hardware = hardware.for_region(scop);
+        let uncarried = Uncarried::of(scop, prepared.region.dependences())?;
+        let tree = source_trees::of_schedule(&schedule.tree(scop), &uncarried)?;
+        let skeleton = [Skeleton::of_tree(prepared.clone(), tree, sizes, &uncarried)?];
+        let first = model::seeds(&skeleton, &model::STYLES, &hardware).into_iter().next();
+        let steps =
+            nest::steps(&skeleton[0], &first.ok_or_else(|| Error::internal("a skeleton has no seed"))?, &hardware)?;
+        Ok(hardware.step().into_iter().chain(steps).collect())
     }
 
     /// Those that come near the best by their estimates, and the others.
@@ -162,14 +203,14 @@ impl Tuning {
 
     /// The genomes one change away, the most promising first.
     pub fn neighbours(&self, genome: &Genome) -> Vec<Genome> {
-        let skeleton = &self.skeletons[genome.skeleton];
+        let skeleton = self.skeleton(genome);
         let size: usize = genome.bands.iter().map(|band| band.statements.len()).sum();
         let changes = moves::changes(skeleton, genome, &self.hardware).into_iter().take(GENE_LIMIT / size.max(1));
         changes.map(|change| change.applied_to(skeleton, genome)).collect()
     }
 
     pub fn mutate(&self, genome: &Genome, random: &mut impl Rng) -> Genome {
-        let skeleton = &self.skeletons[genome.skeleton];
+        let skeleton = self.skeleton(genome);
         let changes = moves::changes(skeleton, genome, &self.hardware);
         changes.choose(random).map_or_else(|| genome.clone(), |change| change.applied_to(skeleton, genome))
     }
@@ -183,7 +224,8 @@ impl Tuning {
 
     /// A random candidate.
     pub fn draw(&self, random: &mut impl Rng) -> Option<Genome> {
-        let mut genome = self.seeds().choose(random)?.clone();
+        let later = random.random_bool(DRAWN_ODDS).then(|| self.later_seed(random.random_range(0..DRAWN_SKELETONS)));
+        let mut genome = later.flatten().or_else(|| self.seeds().choose(random).cloned())?;
         for _ in 0..random.random_range(0..DRAWN_CHANGES) {
             genome = self.mutate(&genome, random);
         }
@@ -215,12 +257,12 @@ impl Tuning {
 
     /// A candidate's choices as a row of a table.
     pub fn traits(&self, genome: &Genome) -> Vec<i64> {
-        traits::of(&self.skeletons[genome.skeleton], genome).to_vec()
+        traits::of(self.skeleton(genome), genome).to_vec()
     }
 
     /// The steps of a candidate.
     pub fn steps(&self, genome: &Genome) -> Result<Vec<Step>> {
-        let steps = nest::steps(&self.skeletons[genome.skeleton], genome, &self.hardware)?;
+        let steps = nest::steps(self.skeleton(genome), genome, &self.hardware)?;
         Ok(self.hardware.step().into_iter().chain(steps).collect())
     }
 }

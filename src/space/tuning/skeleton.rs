@@ -11,18 +11,10 @@ use super::source_trees::{Row, value_of};
 use super::{columns, diamonds, rims, source_trees, storage};
 use crate::diagnostic::{Error, Result};
 use crate::math::isl::{self, Objective, Tree};
-use crate::math::{Notation, Polyhedron, QuasiAffine, Var, isl_name};
+use crate::math::{Polyhedron, QuasiAffine, Var};
 use crate::model::{ArrayId, Scop, StatementId};
-use crate::space::{Extents, Prepared};
+use crate::space::{Extents, Prepared, bands};
 use crate::transform::{Region, Step, Uncarried};
-
-/// isl's scheduler is not asked about more edges than this, or about deeper statements.
-const EDGE_LIMIT: usize = 3000;
-const DEPTH_LIMIT: usize = 8;
-/// Its tableau is dense, with a column for each coefficient and some rows for each edge. With more coefficients, or a
-/// greater product of the two, it takes gigabytes before its time is up.
-const COEFFICIENT_LIMIT: usize = 1000;
-const TABLEAU_LIMIT: usize = 400_000;
 
 /// What each skeleton of a preparation aims for. `None` keeps the source's loops.
 pub const OBJECTIVES: [Option<Objective>; 4] =
@@ -199,6 +191,11 @@ impl Skeleton {
         Ok(Skeleton { preparation, region, objective, root, bands, contracted, sizes: sizes.clone() })
     }
 
+    /// For a tree from one of polyseek's own spaces, whose bands are treated as isl's are.
+    pub fn of_tree(prepared: Prepared, tree: Tree, sizes: &Extents, uncarried: &Uncarried) -> Result<Skeleton> {
+        Skeleton::of(prepared, tree, Some(Objective::Fuse), sizes, uncarried)
+    }
+
     /// The same statements as a pipeline, if it has nests that can be fused.
     pub fn pipelined(&self) -> Result<Option<Skeleton>> {
         let uncarried = Uncarried::of(self.region.scop(), self.region.dependences())?;
@@ -226,13 +223,10 @@ pub fn all(
         let scop = region.scop();
         let uncarried = Uncarried::of(scop, region.dependences())?;
         let tree = match objective {
-            Some(_) if !suits_scheduler(scop, uncarried.0.len()) => return Ok(None),
-            Some(objective) => {
-                match isl::compute_schedule(&domain_text(scop), &dependence_text(&region)?, objective, patience) {
-                    Ok(tree) => tree,
-                    Err(_) => return Ok(None),
-                }
-            }
+            Some(objective) => match bands::of_region(&region, objective, patience) {
+                Ok(tree) => tree,
+                Err(_) => return Ok(None),
+            },
             None => source_trees::as_written(scop, &uncarried)?,
         };
         let key = format!("{preparation:?}{tree:?}");
@@ -247,47 +241,6 @@ pub fn all(
         }
     };
     Ok(built.into_iter().flatten().filter(is_new).map(|pair| pair.1).collect())
-}
-
-fn suits_scheduler(scop: &Scop, edges: usize) -> bool {
-    let coefficients: usize = scop.ids().map(|id| scop[id].depth() + scop.parameters.len() + 1).sum();
-    edges <= EDGE_LIMIT
-        && coefficients <= COEFFICIENT_LIMIT
-        && edges * coefficients <= TABLEAU_LIMIT
-        && scop.ids().all(|id| scop[id].depth() <= DEPTH_LIMIT)
-}
-
-fn tuple(scop: &Scop, id: StatementId, var: fn(usize) -> Var) -> String {
-    format!("{id}[{}]", (0..scop[id].depth()).map(var).map(isl_name).collect::<Vec<_>>().join(", "))
-}
-
-fn union(scop: &Scop, parts: Vec<String>) -> String {
-    let parameters: Vec<_> = (0..scop.parameters.len()).map(Var::Parameter).map(isl_name).collect();
-    format!("[{}] -> {{ {} }}", parameters.join(", "), parts.join("; "))
-}
-
-fn domain_text(scop: &Scop) -> String {
-    union(
-        scop,
-        scop.ids()
-            .map(|id| format!("{} : {}", tuple(scop, id, Var::Counter), Polyhedron::show_union(&scop[id].domain)))
-            .collect(),
-    )
-}
-
-fn dependence_text(region: &Region) -> Result<String> {
-    let scop = region.scop();
-    let relation = |edge: &crate::deps::Edge| {
-        format!(
-            "{} -> {} : {}",
-            tuple(scop, edge.source, Var::Counter),
-            tuple(scop, edge.target, Var::Target),
-            edge.polyhedron.show(Notation::ISL)
-        )
-    };
-    let mut edges = region.dependences().essential(scop)?;
-    edges.retain(|edge| !region.dependences().commutes(scop, edge));
-    Ok(union(scop, edges.into_iter().map(relation).collect()))
 }
 
 /// Moves the bands into a list, and profiles each statement in each.

@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 use crate::math::QuasiAffine;
 use crate::math::isl::Tree;
 use crate::model::Scop;
-use crate::transform::Uncarried;
+use crate::transform::{Schedule, Uncarried};
 
 /// The most rows by which a nest lags behind the one before. Few windows reach further.
 const LAG_LIMIT: i64 = 8;
@@ -25,19 +25,24 @@ pub fn value_of(row: &Row, statement: usize) -> QuasiAffine {
 }
 
 pub fn as_written(scop: &Scop, uncarried: &Uncarried) -> Result<Tree> {
-    source_tree(scop, &(0..scop.statements.len()).collect::<Vec<_>>(), 0, uncarried)
+    of_schedule(&Schedule::original(scop), uncarried)
 }
 
-/// The source's loops under `depth`, with perfectly nested ones in one band as far as they permute.
-fn source_tree(scop: &Scop, group: &[usize], depth: usize, uncarried: &Uncarried) -> Result<Tree> {
-    let statement = |id: usize| &scop.statements[id];
+/// The same for any loops. The schedule has one piece for each statement.
+pub fn of_schedule(schedule: &Schedule, uncarried: &Uncarried) -> Result<Tree> {
+    banded(schedule, &schedule.in_order().into_iter().map(|id| id.0).collect::<Vec<_>>(), 0, uncarried)
+}
+
+/// The loops under `depth`, with perfectly nested ones in one band as far as they permute.
+fn banded(schedule: &Schedule, group: &[usize], depth: usize, uncarried: &Uncarried) -> Result<Tree> {
+    let statement = |id: usize| &schedule.pieces[id];
     let child = |part: &[usize]| {
         let uncarried = uncarried.among(part);
         let mut rows = Vec::new();
         let mut inner = uncarried.clone();
         let shared = statement(part[0]).shared_depth(statement(part[part.len() - 1]));
         for level in depth..shared {
-            let row = |id| statement(id).forward(level);
+            let row = |id| statement(id).levels[level].value.clone();
             if level > depth && uncarried.are_violated_by(&row)? {
                 break;
             }
@@ -48,7 +53,7 @@ fn source_tree(scop: &Scop, group: &[usize], depth: usize, uncarried: &Uncarried
         Ok(if rows.is_empty() {
             Tree::Leaf(part.to_vec())
         } else {
-            Tree::Band(rows, Box::new(source_tree(scop, part, below, &inner)?))
+            Tree::Band(rows, Box::new(banded(schedule, part, below, &inner)?))
         })
     };
     Ok(Tree::Sequence(
@@ -62,13 +67,14 @@ pub fn pipelined(scop: &Scop, uncarried: &Uncarried) -> Result<Option<Tree>> {
     if all.len() > STATEMENT_LIMIT {
         return Ok(None);
     }
-    let mut fuser = Fuser { scop, fusions: 0 };
+    let mut fuser = Fuser { scop, original: Schedule::original(scop), fusions: 0 };
     let tree = fuser.tree(&all, 0, uncarried, false)?;
     Ok((fuser.fusions > 0).then_some(tree))
 }
 
 struct Fuser<'a> {
     scop: &'a Scop,
+    original: Schedule,
     fusions: usize,
 }
 
@@ -133,7 +139,7 @@ impl Fuser<'_> {
             let inside = self.tree(&members, depth + 1, &inner, is_fused || has_several)?;
             match has_several || self.fusions > before {
                 true => Ok(Tree::Band(vec![row], Box::new(inside))),
-                false => source_tree(self.scop, &members, depth, &uncarried),
+                false => banded(&self.original, &members, depth, &uncarried),
             }
         };
         Ok(Tree::Sequence(children.into_iter().map(child).collect::<Result<_>>()?))

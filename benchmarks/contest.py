@@ -1,0 +1,119 @@
+"""The strategies of `explore` against chance, on stored distributions.
+
+Each kernel's whole space is timed once and kept in results/contest, and each strategy is replayed on it. Only different
+programs count as candidates, so random search is not charged for its repeats. `--live` then runs strategies.py, for the
+spaces that are too large to store.
+"""
+
+import argparse
+import csv
+import itertools
+import lzma
+import math
+import statistics
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import strategies
+from common import KERNELS, RESULTS, polyseek, polyseek_json, read_table, write_table
+
+SEEDS = range(1, 26)
+BUDGETS = [5, 10, 20, 50, 100]
+NEAR = 1.05
+# A heuristic that has not come near the best after so many programs is charged all of them.
+HEURISTIC_LIMIT = 250
+REPEATS = 6
+
+
+@dataclass(frozen=True)
+class Entry:
+    kernel: str
+    half: str
+    sizes: str
+    space: str
+
+    def options(self) -> list[object]:
+        return [KERNELS / f"{self.kernel}.c", "--param", self.sizes, *self.space.split()]
+
+    def table(self) -> Path:
+        return RESULTS / "contest" / f"{self.kernel}.csv.xz"
+
+
+ENTRIES = [
+    Entry("matmult", "development", "n=79", "--bounds=-1,1,0,0,0,1 --split 2"),
+    Entry("dgemv", "development", "m=300,n=300,alpha=1.5,lda=300,beta=0.5", "--bounds=-2,2,0,0,0,1 --split 1"),
+    Entry("substitute", "development", "n=96,m=96", "--bounds=0,1,0,0,0,1 --split 1"),
+    Entry("diffuse", "development", "steps=8,n=200", "--bounds=-1,2,0,0,0,1 --split 1"),
+    Entry("contract", "held out", "n=14", "--bounds=-1,1,0,0,0,1 --split 0"),
+    Entry("chain", "held out", "n=120", "--bounds=-1,1,0,0,0,0 --split 1"),
+    Entry("convolve", "held out", "size=24,inputs=8,outputs=8", "--bounds=0,1,0,0,0,1 --split 1"),
+    Entry("lu", "held out", "n=100", "--bounds=0,2,0,0,0,1 --split 2"),
+]
+
+
+def store(entry: Entry) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        polyseek("explore", *entry.options(), "--strategy", "exhaustive", "--repeats", REPEATS, "--out", folder)
+        entry.table().parent.mkdir(exist_ok=True)
+        with lzma.open(entry.table(), "wt", newline="") as file:
+            columns = ["id", "schedule", "status", "seconds", "speedup"]
+            writer = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(read_table(Path(folder) / "results.csv"))
+
+
+def best_so_far(entry: Entry, table: Path, strategy: str, seed: int) -> list[float]:
+    """The least seconds after each program."""
+    limit = [] if strategy == "random" else ["--max-candidates", HEURISTIC_LIMIT]
+    found = polyseek_json("explore", *entry.options(), "--strategy", strategy, "--seed", seed, "--replay", table, *limit)
+    return list(itertools.accumulate((seconds or math.inf for seconds in found["programs"]), min))
+
+
+def replay(entry: Entry) -> list[list[object]]:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
+        table = Path(folder) / "table.csv"
+        table.write_bytes(lzma.decompress(entry.table().read_bytes()))
+        timed = [float(row["seconds"]) for row in read_table(table) if row["status"] == "ok"]
+        runs = list(itertools.product(strategies.STRATEGIES, SEEDS))
+        curves = dict(zip(runs, pool.map(lambda run: best_so_far(entry, table, *run), runs), strict=True))
+    best = min(timed)
+
+    def speed(strategy: str, budget: int) -> float:
+        """The mean share of the best speed that the strategy has reached."""
+        return statistics.mean(best / curves[strategy, seed][:budget][-1] for seed in SEEDS)
+
+    def needed(strategy: str) -> float:
+        def first(curve: list[float]) -> int:
+            return next((at for at, seconds in enumerate(curve, 1) if seconds <= NEAR * best), len(timed))
+
+        return statistics.median(first(curves[strategy, seed]) for seed in SEEDS)
+
+    rows: list[list[object]] = []
+    for strategy in strategies.STRATEGIES:
+        gaps = [(speed(strategy, budget) - speed("random", budget), 1 - speed("random", budget)) for budget in BUDGETS]
+        closed = [f"{gain / gap:.2f}" if gap > 0 else "" for gain, gap in gaps]
+        figures = [needed(strategy), f"{needed(strategy) / needed('random'):.3f}", *closed]
+        rows.append([entry.kernel, entry.half, len(timed), strategy, *figures])
+        print(*rows[-1], flush=True)
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--measure", action="store_true", help="time the spaces again, though they are stored")
+    parser.add_argument("--live", action="store_true", help="also run the strategies on the paper's kernels")
+    options = parser.parse_args()
+    for entry in ENTRIES:
+        if options.measure or not entry.table().exists():
+            store(entry)
+    header = ["kernel", "half", "programs", "strategy", "to_within_5_percent", "share_of_random"]
+    header += [f"gap_closed_at_{budget}" for budget in BUDGETS]
+    write_table("contest.csv", header, [row for entry in ENTRIES for row in replay(entry)])
+    if options.live:
+        strategies.compare("strategies.csv", strategies.BUNDLED)
+
+
+if __name__ == "__main__":
+    main()
