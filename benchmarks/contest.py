@@ -20,10 +20,8 @@ import strategies
 from common import KERNELS, RESULTS, polyseek, polyseek_json, read_table, write_table
 
 SEEDS = range(1, 26)
-BUDGETS = [5, 10, 20, 50, 100]
+BUDGETS = [5, 10, 20, 50]
 NEAR = 1.05
-# A heuristic that has not come near the best after so many programs is charged all of them.
-HEURISTIC_LIMIT = 250
 REPEATS = 6
 
 
@@ -43,11 +41,11 @@ class Entry:
 
 ENTRIES = [
     Entry("matmult", "development", "n=79", "--bounds=-1,1,0,0,0,1 --split 2"),
-    Entry("dgemv", "development", "m=300,n=300,alpha=1.5,lda=300,beta=0.5", "--bounds=-2,2,0,0,0,1 --split 1"),
-    Entry("substitute", "development", "n=96,m=96", "--bounds=0,1,0,0,0,1 --split 1"),
+    Entry("dgemv", "development", "m=300,n=300,alpha=1.5,lda=300,beta=0.5", "--bounds=-2,3,0,0,0,1 --split 1"),
+    Entry("substitute", "development", "n=96,m=96", "--bounds=-1,1,0,0,0,0 --split 1"),
     Entry("diffuse", "development", "steps=8,n=200", "--bounds=-1,2,0,0,0,1 --split 1"),
     Entry("contract", "held out", "n=14", "--bounds=-1,1,0,0,0,1 --split 0"),
-    Entry("chain", "held out", "n=120", "--bounds=-1,1,0,0,0,0 --split 1"),
+    Entry("chain", "held out", "n=120", "--bounds=-2,2,0,0,0,1 --split 0"),
     Entry("convolve", "held out", "size=24,inputs=8,outputs=8", "--bounds=0,1,0,0,0,1 --split 1"),
     Entry("lu", "held out", "n=100", "--bounds=0,2,0,0,0,1 --split 2"),
 ]
@@ -65,10 +63,14 @@ def store(entry: Entry) -> None:
 
 
 def best_so_far(entry: Entry, table: Path, strategy: str, seed: int) -> list[float]:
-    """The least seconds after each program."""
-    limit = [] if strategy == "random" else ["--max-candidates", HEURISTIC_LIMIT]
-    found = polyseek_json("explore", *entry.options(), "--strategy", strategy, "--seed", seed, "--replay", table, *limit)
-    return list(itertools.accumulate((seconds or math.inf for seconds in found["programs"]), min))
+    """The least seconds after each program, for all the budgets and until it is near the best or has no more."""
+    limit = BUDGETS[-1]
+    while True:
+        options = ["--strategy", strategy, "--seed", seed, "--replay", table, "--max-candidates", limit]
+        found = polyseek_json("explore", *entry.options(), *options)
+        if found["runs"] < limit or (found["runs_to_within_5_percent"] and len(found["programs"]) >= BUDGETS[-1]):
+            return list(itertools.accumulate((seconds or math.inf for seconds in found["programs"]), min))
+        limit *= 4
 
 
 def replay(entry: Entry) -> list[list[object]]:

@@ -1,23 +1,20 @@
 """An exhaustive run of matmult beside a loop that compiles and runs each of its points alone.
 
 The loop gets its C files ready-made, and checks no results. Both do one warm-up and three timed runs.
-The table is then replayed, to compare the strategies.
 """
 
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from common import KERNELS, RESULTS, polyseek, polyseek_json, read_table, seconds_and_megabytes, write_table
+from common import KERNELS, RESULTS, polyseek, read_table, seconds_and_megabytes, write_table
 
 SOURCE = KERNELS / "matmult.c"
 TABLE = RESULTS / "matmult-exhaustive.csv"
 SIZE = 250
 REPEATS = 3
-SEEDS = range(1, 21)
 MAIN = f"""
 void matmult(int, void *, void *, void *);
 static double a[3][{SIZE + 1} * {SIZE + 1}];
@@ -42,18 +39,6 @@ def one_at_a_time(folder: Path, schedules: list[str]) -> float:
     return seconds
 
 
-def compare_strategies() -> None:
-    rows: list[list[object]] = []
-    for strategy in ["decoupling", "genetic", "random"]:
-        options = ["--strategy", strategy, "--replay", TABLE]
-        found = [polyseek_json("explore", SOURCE, *options, "--seed", seed) for seed in SEEDS]
-        # A search that never gets there is charged the whole space.
-        runs = [one["runs_to_within_5_percent"] or 912 for one in found]
-        reached = sum(one["runs_to_within_5_percent"] is not None for one in found)
-        rows.append([strategy, len(runs), reached, statistics.median(runs), statistics.mean(runs), max(runs)])
-    write_table("matmult-replay.csv", ["strategy", "seeds", "reached", "median_runs", "mean_runs", "most_runs"], rows)
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -70,7 +55,6 @@ def main() -> None:
         ["rows", "ok", "same", "best_speedup", "peak_mb", "explore_seconds", "one_at_a_time_seconds", "ratio"],
         [[len(rows), *counts, f"{best:.2f}", round(megabytes), f"{ours:.1f}", f"{naive:.1f}", f"{naive / ours:.2f}"]],
     )
-    compare_strategies()
 
 
 if __name__ == "__main__":

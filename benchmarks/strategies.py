@@ -1,4 +1,4 @@
-"""The strategies of `explore`, run live with the same number of candidates: on the LetSee paper's kernels, or on others.
+"""The strategies of `explore`, run live with equally many candidates, on the LetSee paper's kernels or others.
 
 A search scores the speed-up of its best schedule, which may be under 1. All the best schedules of a
 kernel are timed again side by side, as the choices of one recipe.

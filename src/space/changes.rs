@@ -16,8 +16,9 @@ use crate::model::StatementId;
 const FACTORS: [i64; 4] = [1, -1, 2, -2];
 /// Only the busiest statements get changes of their own.
 const STATEMENT_LIMIT: usize = 12;
-/// The coefficients that are completed for one list of changes: a fraction of a second.
+/// The coefficients that are completed for one list of changes, which takes a fraction of a second, and for a whole beam.
 const WORK: usize = 100_000;
+const BEAM_WORK: usize = 8 * WORK;
 const LEAST_CHANGES: usize = 8;
 /// The classes that are carried from one step of the beam to the next. A loop's way inward leads through worse orders.
 const BEAM: usize = 6;
@@ -158,12 +159,12 @@ impl Schedules<'_> {
         splits.into_iter().chain(statements.iter().flat_map(of_statement)).collect()
     }
 
-    /// The different legal points for the wishes, or for as many of them as there is time for.
-    fn completed(&self, mut wishes: Vec<Wanted>, random: &mut impl Rng) -> Vec<Point> {
+    /// The different legal points for the wishes, or for as many of them as have so much `work` in coefficients.
+    fn completed(&self, mut wishes: Vec<Wanted>, work: usize, random: &mut impl Rng) -> Vec<Point> {
         let mut seen = HashSet::new();
         wishes.retain(|wanted| seen.insert(wanted.point.clone()));
         let size = self.affine.coefficients().len() * self.affine.loops().len();
-        let wishes = wishes.into_iter().choose_multiple(random, (WORK / size.max(1)).max(LEAST_CHANGES));
+        let wishes = wishes.into_iter().choose_multiple(random, (work / size.max(1)).max(LEAST_CHANGES));
         let mut points: Vec<_> = wishes.par_iter().filter_map(|wanted| self.complete(wanted)).collect();
         seen.clear();
         points.retain(|point| seen.insert(point.clone()));
@@ -174,6 +175,7 @@ impl Schedules<'_> {
     pub fn changes(&self, point: &Point, levels: &[usize], class: Class, random: &mut impl Rng) -> Vec<Point> {
         self.completed(
             levels.iter().flat_map(|&level| self.wishes(point, self.statements(), level, class)).collect(),
+            WORK,
             random,
         )
     }
@@ -219,7 +221,7 @@ impl Schedules<'_> {
         for &(level, id) in steps.iter().cycle().take(PASSES * steps.len()).take_while(|_| !crate::os::interrupted()) {
             let wishes =
                 found.iter().take(BEAM).flat_map(|(_, point)| self.wishes(point, &[id], level, Class::Iterator));
-            let points = self.completed(wishes.collect(), random);
+            let points = self.completed(wishes.collect(), WORK.min(BEAM_WORK / (PASSES * steps.len())), random);
             found.par_extend(points.into_par_iter().map(|point| (self.estimate(&point), point)));
             found.sort_by(|one, other| one.0.cycles.total_cmp(&other.0.cycles));
             let mut seen = HashSet::new();

@@ -16,16 +16,19 @@ const OPERAND_CYCLES: f64 = 0.5;
 const FAR_CYCLES: f64 = 0.5;
 const LOOP_CYCLES: f64 = 8.0;
 /// The cycles of a pass that waits for the last one's sum, or for an element that the last one stored.
-const SUM_CYCLES: f64 = 2.5;
+const SUM_CYCLES: f64 = 4.0;
 const RECURRENCE_CYCLES: f64 = 8.0;
 /// Vectors that run backward are shuffled. A store that stays put in the loop around lets the compiler unroll and jam.
 const BACKWARD_FACTOR: f64 = 1.3;
 const JAMMED_FACTOR: f64 = 0.85;
 /// Statements that share a loop and an array find some of it in the cache.
 const FUSED_FACTOR: f64 = 0.99;
-/// Bounds get more complex with each further counter in a row, and a little with each reversal or shift.
-const SKEW_FACTOR: f64 = 1.05;
-const REVERSAL_FACTOR: f64 = 1.01;
+/// A further counter in a row, a reversal or a shift seldom gains, and makes the bounds more complex. The first two count for
+/// more than they cost, so that other loop orders are tried before such variants of one.
+const SKEW_FACTOR: f64 = 1.2;
+const REVERSAL_FACTOR: f64 = 1.15;
+/// So does each of them in a light statement, or a statement that shares the innermost loop, by this factor on the whole.
+const CLUTTER_FACTOR: f64 = 1.025;
 const SHIFT_FACTOR: f64 = 1.003;
 /// A loop that skips most of its values tests each one.
 const SPARSE_FACTOR: f64 = 2.0;
@@ -287,7 +290,7 @@ impl Locality {
         let pieces = schedule.tree(scop).pieces;
         let nests: Vec<_> = pieces.iter().zip(&self.works).map(|(piece, work)| Nest::of(piece, work)).collect();
         let suit_vectors: Vec<_> = nests.iter().zip(&self.works).map(|(nest, work)| nest.suits_vectors(work)).collect();
-        let (mut cycles, mut features) = (0.0, Vec::new());
+        let (mut cycles, mut clutter, mut features) = (0.0, 0.0, Vec::new());
         for &StatementId(id) in &self.by_weight {
             let (piece, nest, work) = (&pieces[id], &nests[id], &self.works[id]);
             let (mut in_vectors, mut fused, mut company) = (suit_vectors[id], 0, 0);
@@ -311,10 +314,11 @@ impl Locality {
                 + misses.iter().zip(CACHES).map(|(misses, (_, cycles))| misses * cycles).sum::<f64>();
             let own = own
                 * FUSED_FACTOR.powi(fused.min(nest.depth) as i32)
-                * SKEW_FACTOR.powf(skews + company as f64 / 2.0)
+                * SKEW_FACTOR.powf(skews)
                 * REVERSAL_FACTOR.powf(reversals)
                 * SHIFT_FACTOR.powf(shifts);
             cycles += own;
+            clutter += if self.heavy().contains(&StatementId(id)) { company as f64 } else { skews + reversals };
             if features.len() < DESCRIBED * TRAITS {
                 let traits =
                     [own.ln(), f64::from(in_vectors), misses[0].ln_1p(), misses[1].ln_1p(), skews, reversals, shifts];
@@ -324,6 +328,7 @@ impl Locality {
                 features.extend(nest.rows.iter().rev().map(number).chain([0.0; NAMED_LOOPS]).take(NAMED_LOOPS));
             }
         }
+        cycles *= CLUTTER_FACTOR.powf(clutter);
         features.push(cycles.ln());
         Estimate { cycles, class: self.heavy().iter().map(|id| nests[id.0].rows.clone()).collect(), features }
     }

@@ -22,6 +22,9 @@ const SOURCE_LIMIT: usize = 128;
 /// Most sources repeat a tree. After so many in a row the search gets its turn again.
 const REPEAT_LIMIT: usize = 8;
 
+/// With more statements, listing the sources would take seconds of a search that is better spent on its many bands.
+const STATEMENT_LIMIT: usize = 16;
+
 enum Source {
     Fusion(Structure),
     Affine(AffineSchedule),
@@ -64,7 +67,7 @@ fn outline(tree: &Tree) -> Outline {
 impl Drawn {
     /// For the region of the first of the skeletons that there are already.
     pub fn beside(known: &[Skeleton], patience: Duration) -> Option<Drawn> {
-        let first = known.first()?;
+        let first = known.first().filter(|first| first.region.scop().statements.len() <= STATEMENT_LIMIT)?;
         let alike = known.iter().filter(|skeleton| skeleton.preparation == first.preparation);
         let outlines = alike.map(|skeleton| skeleton.bands.iter().map(|band| outline_of(&band.rows)).collect());
         Some(Drawn {
