@@ -7,7 +7,7 @@ use super::expression::{element_type, first_element, type_name};
 use super::printer::Printer;
 use super::{overlap, target, trips};
 use crate::lir::{Guard, TypeCheck, Typed};
-use crate::model::{Array, Fact, Home};
+use crate::model::{Array, Fact, Home, Scalar};
 
 /// The guard's facts and types, all in terms of C text, and what the printed vector types rely on.
 pub fn spelled_facts(printer: &Printer, guard: &Guard) -> BTreeSet<Fact> {
@@ -40,7 +40,9 @@ fn type_fact(arrays: &[Array], check: &TypeCheck) -> Option<Fact> {
         Typed::Cast(ty) => type_name(arrays, ty),
         Typed::Local(ty) => return Some(Fact::HasType(type_name(arrays, ty), check.ty)),
         Typed::Result(function, arguments) => {
-            let zeros: Vec<_> = arguments.iter().map(|ty| if ty.is_integer() { "0" } else { "0.0" }).collect();
+            // Clang warns of a `double` in `fabsf`.
+            let real = |ty: &Scalar| if *ty == Scalar::Float { "0.0f" } else { "0.0" };
+            let zeros: Vec<_> = arguments.iter().map(|ty| if ty.is_integer() { "0" } else { real(ty) }).collect();
             format!("{function}({})", zeros.join(", "))
         }
     };
