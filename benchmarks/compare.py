@@ -32,6 +32,7 @@ def options() -> argparse.Namespace:
     parser.add_argument("--budget", default="120s")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--reassociate", action="store_true")
+    parser.add_argument("--isl-only", action="store_true", help="also tune without polyseek's own spaces")
     parser.add_argument("--rounds", type=int, default=9, help="the most rounds")
     parser.add_argument("--enough", type=float, default=10, help="the seconds after which no round begins")
     parser.add_argument("--after", type=int, nargs="+", default=[], help="also time the best of these first seconds")
@@ -70,9 +71,13 @@ def contest(source: Path, kernel: Kernel | None, folder: Path, chosen: argparse.
         others[-1].write_text(kernel.main())
     search = ["--budget", chosen.budget, "--threads", chosen.threads, *(["--reassociate"] * chosen.reassociate)]
     sources = {"gcc": source}
+    tune = ["tune", source, *flags, *(f"--with={other}" for other in others), *search]
     try:
-        polyseek("tune", source, *flags, *(f"--with={other}" for other in others), *search, "--out", folder / "run")
+        polyseek(*tune, "--out", folder / "run")
         sources["polyseek"] = folder / "run/best.c"
+        if chosen.isl_only:
+            polyseek(*tune, "--isl-only", "--out", folder / "isl_only")
+            sources["isl_only"] = folder / "isl_only/best.c"
         sources |= {f"after_{at}s": early_output(source, flags, folder / "run", at) for at in chosen.after}
     except SystemExit as failure:
         print(failure, file=sys.stderr)
@@ -127,7 +132,7 @@ def main() -> None:
     kernels = described(chosen.folder.resolve())
     peers = [peer.partition("=")[0] for peer in chosen.peer]
     names = ["polyseek", *(["polly"] if chosen.clang else []), *peers, *(["openblas"] if kernels else [])]
-    names += [f"after_{at}s" for at in chosen.after]
+    names += [*(["isl_only"] * chosen.isl_only), *(f"after_{at}s" for at in chosen.after)]
     found: dict[str, dict[str, float]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         for source in sorted(chosen.folder.resolve().rglob("*.c")):

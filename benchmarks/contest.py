@@ -1,8 +1,9 @@
 """The strategies of `explore` against chance, on stored distributions.
 
-Each kernel's whole space is timed once and kept in results/contest, and each strategy is replayed on it. Only different
-programs count as candidates, so random search is not charged for its repeats. `--live` then runs strategies.py, for the
-spaces that are too large to store.
+Each kernel's whole space is timed and kept in results/contest, and each strategy is replayed on it. The fastest programs
+are timed in several more passes, or the machine's drift would decide which are near the best. Only different programs
+count as candidates, so random search is not charged for its repeats. `--live` then runs strategies.py, for the spaces
+that are too large to store.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import csv
 import itertools
 import lzma
 import math
+import random
 import statistics
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +25,10 @@ SEEDS = range(1, 26)
 BUDGETS = [5, 10, 20, 50]
 NEAR = 1.05
 REPEATS = 6
+# The machine's speed changes by less than this factor. So many programs within it of the best get the further passes.
+CONTENDING = 2.0
+CONTENDERS = 250
+PASSES = 5
 
 
 @dataclass(frozen=True)
@@ -32,8 +38,11 @@ class Entry:
     sizes: str
     space: str
 
+    def data(self) -> list[object]:
+        return [KERNELS / f"{self.kernel}.c", "--param", self.sizes]
+
     def options(self) -> list[object]:
-        return [KERNELS / f"{self.kernel}.c", "--param", self.sizes, *self.space.split()]
+        return [*self.data(), *self.space.split()]
 
     def table(self) -> Path:
         return RESULTS / "contest" / f"{self.kernel}.csv.xz"
@@ -42,7 +51,7 @@ class Entry:
 ENTRIES = [
     Entry("matmult", "development", "n=79", "--bounds=-1,1,0,0,0,1 --split 2"),
     Entry("dgemv", "development", "m=300,n=300,alpha=1.5,lda=300,beta=0.5", "--bounds=-2,3,0,0,0,1 --split 1"),
-    Entry("substitute", "development", "n=96,m=96", "--bounds=-1,1,0,0,0,0 --split 1"),
+    Entry("substitute", "development", "n=96,m=96", "--bounds=0,1,0,0,-1,1 --split 1"),
     Entry("diffuse", "development", "steps=8,n=200", "--bounds=-1,2,0,0,0,1 --split 1"),
     Entry("contract", "held out", "n=14", "--bounds=-1,1,0,0,0,1 --split 0"),
     Entry("chain", "held out", "n=120", "--bounds=-2,2,0,0,0,1 --split 0"),
@@ -51,15 +60,47 @@ ENTRIES = [
 ]
 
 
+def timed_again(entry: Entry, schedules: list[str], seed: int) -> dict[str, float]:
+    """The seconds of each schedule in one more pass, in an order of its own."""
+    schedules = random.Random(seed).sample(schedules, len(schedules))
+    lines = [f"W = param(0, {list(range(len(schedules)))})"]
+    lines += [f'if W == {at}: schedule("{schedule}")' for at, schedule in enumerate(schedules)]
+    with tempfile.TemporaryDirectory() as name:
+        recipe, run = Path(name) / "all.recipe", Path(name) / "run"
+        recipe.write_text("\n".join(lines))
+        polyseek("tune", *entry.data(), "--recipe", recipe, "--repeats", 20, "--budget", "1h", "--out", run)
+        rows = read_table(run / "results.csv")
+    return {schedules[int(row["W"])]: float(row["seconds"]) for row in rows if row["seconds"]}
+
+
+def settle(entry: Entry, rows: list[dict[str, str]]) -> None:
+    """Gives the contenders the least seconds of all passes. A `same` row shares the seconds of its program."""
+    timed = sorted((row for row in rows if row["status"] == "ok"), key=lambda row: float(row["seconds"]))
+    contenders = [row for row in timed if float(row["seconds"]) <= CONTENDING * float(timed[0]["seconds"])][:CONTENDERS]
+    passes = [timed_again(entry, [row["schedule"] for row in contenders], seed) for seed in range(PASSES)]
+    least = {row["seconds"]: min(own.get(row["schedule"], math.inf) for own in passes) for row in contenders}
+    for row in rows:
+        if row["seconds"] in least:
+            before = float(row["seconds"])
+            after = min(before, least[row["seconds"]])
+            row |= {"seconds": f"{after:.9f}", "speedup": f"{float(row['speedup']) * before / after:.4f}"}
+
+
 def store(entry: Entry) -> None:
     with tempfile.TemporaryDirectory() as folder:
         polyseek("explore", *entry.options(), "--strategy", "exhaustive", "--repeats", REPEATS, "--out", folder)
-        entry.table().parent.mkdir(exist_ok=True)
-        with lzma.open(entry.table(), "wt", newline="") as file:
-            columns = ["id", "schedule", "status", "seconds", "speedup"]
-            writer = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(read_table(Path(folder) / "results.csv"))
+        rows = read_table(Path(folder) / "results.csv")
+    settle(entry, rows)
+    write(entry, rows)
+
+
+def write(entry: Entry, rows: list[dict[str, str]]) -> None:
+    entry.table().parent.mkdir(exist_ok=True)
+    with lzma.open(entry.table(), "wt", newline="") as file:
+        columns = ["id", "schedule", "status", "seconds", "speedup"]
+        writer = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
 
 
 def best_so_far(entry: Entry, table: Path, strategy: str, seed: int) -> list[float]:
@@ -114,7 +155,7 @@ def main() -> None:
     header += [f"gap_closed_at_{budget}" for budget in BUDGETS]
     write_table("contest.csv", header, [row for entry in ENTRIES for row in replay(entry)])
     if options.live:
-        strategies.compare("strategies.csv", strategies.BUNDLED)
+        strategies.compare("strategies.csv", strategies.bundled())
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::time::Instant;
 
 use super::{Error, Measuring, Point, Region, Space};
-use crate::evaluate::{Lowerer, Proposal, Steps, Tolerance};
+use crate::evaluate::{Lowerer, Steps, Tolerance};
 use crate::os::Scratch;
 use crate::run::{self, Job, Settings, Task};
 use crate::search::{self, Judge, Shard, Stop};
@@ -170,11 +170,7 @@ impl Space<'_> {
         let strategy = Consulted { strategy: RefCell::new(strategy), space: self };
         let affine = space::Affine::OneSplit(self.inner.clone());
         let search = |driver: &mut run::Driver, _, _: &_| {
-            let space = space::Schedules::new(&affine, prepared.region.scop(), &driver.bench.parameters)?;
-            let lowerer = Lowerer { prepared: &prepared, tiling: None };
-            let propose =
-                |point: &_| Proposal::of_point(affine.coefficients(), &lowerer, &space.orders, point).map(Some);
-            run::search(driver, &settings, &strategy, &space, &propose)
+            run::search_affine(driver, &settings, &strategy, &affine, &Lowerer { prepared: &prepared, tiling: None })
         };
         let job = Job {
             name: "explore",
@@ -183,6 +179,7 @@ impl Space<'_> {
             threads: run::usual_threads([self.region.inner()].into_iter()),
             tolerance: Tolerance::Fused,
             impatient: false,
+            steered: false,
             total: None,
             coefficients: self.coefficients(),
             options: run::affine_settings("custom", &self.shape, false),

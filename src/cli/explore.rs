@@ -71,6 +71,7 @@ impl Exploration<'_> {
             threads: self.threads(),
             tolerance: Tolerance::Fused,
             impatient: false,
+            steered: !PLAIN_STRATEGIES.contains(&strategy),
             total: None,
             coefficients: Vec::new(),
             options,
@@ -139,11 +140,8 @@ impl Exploration<'_> {
         let strategy = self.strategy()?;
         let total = strategy.total(&Schedules::new(&affine, scop, &Extents::guessed(scop).0)?, settings.shard);
         let search = |driver: &mut Driver, _, machine: &Machine| {
-            let space = Schedules::new(&affine, scop, &driver.bench.parameters)?;
             let lowerer = self.lowerer(machine, &driver.bench.integers);
-            let propose =
-                |point: &_| Proposal::of_point(affine.coefficients(), &lowerer, &space.orders, point).map(Some);
-            run::search(driver, settings, &*strategy, &space, &propose)
+            run::search_affine(driver, settings, &*strategy, &affine, &lowerer)
         };
         let split = if affine.has_cuts() { "any".into() } else { self.options.affine.shape().split.into() };
         let job = Job {

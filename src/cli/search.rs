@@ -134,6 +134,7 @@ fn tuning_job<'a>(
         threads: options.threads.unwrap_or(usual_threads),
         tolerance: options.tolerance.map_or(usual, Tolerance::Given),
         impatient: true,
+        steered: true,
         total: None,
         coefficients: Tuning::TRAITS.map(String::from).into(),
         options: defining_options(options),

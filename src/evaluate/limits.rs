@@ -23,6 +23,8 @@ pub struct Limits {
     pub repeats: Option<usize>,
     /// Whether only the winner matters, so that a clearly slower candidate is cut off at once.
     pub impatient: bool,
+    /// Whether scores steer the search, and so are corrected for the machine's drift.
+    pub steered: bool,
 }
 
 impl Limits {

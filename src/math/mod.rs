@@ -23,7 +23,7 @@ pub use polytope::{Constraint, Polytope};
 pub use print::{Dialect, Notation, isl_name};
 pub use project::gauss;
 pub use quasi_affine::{Atom, Op, QuasiAffine, Var};
-pub use row::Row;
+pub use row::{Echelon, Row};
 pub use solver::{Answer, Solver};
 
 /// The greatest common divisor, never negative.

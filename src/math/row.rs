@@ -52,3 +52,23 @@ impl Row {
         self.coefficients.iter().all(|&value| value == 0)
     }
 }
+
+/// Independent linear forms, each reduced by the earlier ones so that it is 0 in their leading columns.
+#[derive(Default)]
+pub struct Echelon {
+    pub rows: Vec<Row>,
+    pub leading: Vec<usize>,
+}
+
+impl Echelon {
+    /// Adds a form unless it is a combination of those that are there, and says whether it did.
+    pub fn add(&mut self, coefficients: Vec<i64>) -> Result<bool> {
+        let reduce = |row: Row, (pivot, &column)| row.cancel(pivot, column).map(Row::tightened);
+        let row =
+            self.rows.iter().zip(&self.leading).try_fold(Row { coefficients, constant: 0 }.tightened(), reduce)?;
+        let Some(column) = row.coefficients.iter().position(|&factor| factor != 0) else { return Ok(false) };
+        self.rows.push(row);
+        self.leading.push(column);
+        Ok(true)
+    }
+}

@@ -251,8 +251,13 @@ impl Course<'_> {
             let stop = if first_row_at.is_some() { turn.share() } else { budget.stop(turn, costs) };
             job.start + Duration::from_secs_f64((stop - clock.before).max(0.0))
         });
-        let limits =
-            Limits { deadline, candidates: settings.candidates, repeats: settings.repeats, impatient: job.impatient };
+        let limits = Limits {
+            deadline,
+            candidates: settings.candidates,
+            repeats: settings.repeats,
+            impatient: job.impatient,
+            steered: job.steered,
+        };
         let expected_rows = job.total.into_iter().chain(settings.candidates.map(|most| most as u64)).min();
         let subject = Subject { region: task.index + 1, screened_at: bench.screened_at(), variant };
         let ledger = Ledger::new(folder, subject, *clock, bench.metric());

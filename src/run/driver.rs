@@ -105,7 +105,7 @@ impl<'a, 'b> Driver<'a, 'b> {
         for (score, label) in best_rows.entries {
             self.finalists.best.add(steps(&self.region, label), vec![Some(score)]);
         }
-        if let Some((score, steps)) = self.finalists.best.entries.first().filter(|_| self.is_race())
+        if let Some((score, steps)) = self.finalists.best.entries.first().filter(|_| self.is_paced())
             && let Ok(code) = with_deadline(GENERATION_LIMIT, || code_of(&self.region, &steps.list))
             && let Some(Ok(leader)) = self.bench.compile(&[&code], COMPILE_LIMIT)?.pop()
         {
@@ -180,6 +180,11 @@ impl<'a, 'b> Driver<'a, 'b> {
         self.limits.impatient && self.bench.metric().is_none()
     }
 
+    /// Whether scores are corrected for drift.
+    fn is_paced(&self) -> bool {
+        self.limits.steered && self.bench.metric().is_none()
+    }
+
     fn effort(&self) -> Effort {
         let baseline = self.bench.baseline.seconds();
         let least = self.ledger.least_seconds.map_or(baseline, |least| least.min(baseline));
@@ -214,7 +219,7 @@ impl<'a, 'b> Driver<'a, 'b> {
     fn enter(&mut self, proposal: &Proposal) {
         let Some(Some(row)) = self.ledger.row(&proposal.label) else { return };
         if let Ok(steps) = &proposal.steps {
-            self.finalists.add(steps, self.ledger.score(row), row.seconds.filter(|_| self.is_race()));
+            self.finalists.add(steps, self.ledger.score(row), row.seconds.filter(|_| self.is_paced()));
         }
         self.asked.insert(proposal.label.clone());
         if let Some(order) = proposal.order {
@@ -331,7 +336,7 @@ impl<'a, 'b> Driver<'a, 'b> {
         self.spent.running += start.elapsed();
         self.spent.timed += 1;
         let score = match &outcome {
-            Outcome::Ok(timing) if self.is_race() => Some(self.pace.score(self.bench, candidate, timing.seconds())?),
+            Outcome::Ok(timing) if self.is_paced() => Some(self.pace.score(self.bench, candidate, timing.seconds())?),
             Outcome::Ok(_) => None,
             // What the end of the search cut short is no failure of the candidate's.
             _ => self.check_time().map(|()| None)?,
@@ -428,6 +433,7 @@ mod tests {
             threads: 1,
             tolerance: Tolerance::Fused,
             impatient: true,
+            steered: true,
             total: None,
             coefficients: Vec::new(),
             options: serde_json::json!({}),

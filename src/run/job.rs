@@ -94,6 +94,8 @@ pub struct Job<'a> {
     pub tolerance: Tolerance,
     /// Whether only the winner matters.
     pub impatient: bool,
+    /// Whether the strategy goes by the scores.
+    pub steered: bool,
     /// The number of rows that the strategy would end with if nothing stopped it.
     pub total: Option<u64>,
     pub coefficients: Vec<String>,

@@ -5,10 +5,10 @@ use rayon::prelude::*;
 use super::driver::Driver;
 use super::job::Settings;
 use crate::diagnostic::Result;
-use crate::evaluate::Proposal;
+use crate::evaluate::{Lowerer, Proposal};
 use crate::os::interrupted;
 use crate::search::{Climb, ClimbFrom, Judge, Ranking, Score, Stop, Strategy};
-use crate::space::Searchable;
+use crate::space::{Affine, Schedules, Searchable};
 
 /// The best candidates of the reduced sizes, with which the search begins anew at full size.
 const PROMOTED: usize = 6;
@@ -81,4 +81,17 @@ pub fn search<S: Searchable>(
     propose: Propose<S::Point>,
 ) -> Result<(), Stop> {
     strategy.search(space, &mut Measured { driver, propose }, settings.seed, settings.shard)
+}
+
+/// The same for an affine space, at the sizes that the driver has captured.
+pub fn search_affine(
+    driver: &mut Driver,
+    settings: &Settings,
+    strategy: &dyn for<'a> Strategy<Schedules<'a>>,
+    affine: &Affine,
+    lowerer: &Lowerer,
+) -> Result<(), Stop> {
+    let space = Schedules::new(affine, lowerer.prepared.region.scop(), &driver.bench.parameters)?;
+    let propose = |point: &_| Proposal::of_point(affine.coefficients(), lowerer, &space.orders, point).map(Some);
+    search(driver, settings, strategy, &space, &propose)
 }

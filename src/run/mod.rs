@@ -25,7 +25,7 @@ pub use home::ensure_writable;
 pub use job::{
     Job, STARTUP_LIMIT, Search, Settings, Task, affine_settings, ensure_rereadable, openmp_threads, usual_threads,
 };
-pub use judge::{climb, search};
+pub use judge::{climb, search, search_affine};
 pub use listing::vectors;
 pub use loaded::{Loaded, Replacement, large_stacks};
 pub use replay::{Replay, replay};

@@ -1,27 +1,22 @@
 //! The decoupling heuristic. The heavy statements' iterator coefficients decide most of the speed, so their classes are
 //! tried first, in the order of their estimates, each with the rest completed to a legal point. The best of what has been
-//! timed is then refined: by its other iterators, by its parameter coefficients, and by its constants and cuts.
+//! timed is refined: by its other iterators, by its parameter coefficients, and by its constants and cuts. Classes and
+//! refinements wait in one queue, in the order of their estimates as the timings of each class have corrected them.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::str::FromStr;
-use std::vec::IntoIter;
-
-use rand::Rng;
 
 use super::programs::Programs;
 use super::shard::Shard;
 use super::strategy::{Judge, Stop, Strategy, until_stale};
 use crate::space::{Class, Point, Schedules};
 
-/// The classes that are timed before any is refined, and in each round after that.
-const FIRST_CLASSES: usize = 5;
-const LATER_CLASSES: usize = 2;
-/// The changes in a round for each class of coefficients, by their effect.
-const REFINEMENTS: [usize; 3] = [3, 1, 2];
+/// The points of a round that come from the queue. One more is the next class, which may show the estimate to be wrong.
+const PROMISING: usize = 4;
+/// The length of that queue. A search that gets through more has refined other points meanwhile.
+const WAITING: usize = 2000;
 /// Rounds without a new program, after which the space counts as used up.
 const PATIENCE: usize = 20;
-/// The odds that a refinement passes over a timed point for the next best.
-const DECAY: f64 = 0.3;
 
 pub struct Decoupling(pub Traversal);
 
@@ -52,28 +47,6 @@ impl Traversal {
     }
 }
 
-/// The changes that are still to be tried on each point, for one class of coefficients, the cheapest first.
-struct Refinements {
-    class: Class,
-    levels: Vec<usize>,
-    left: HashMap<Point, IntoIter<Point>>,
-}
-
-impl Refinements {
-    /// A new program that is one change away from one of the best.
-    fn next(&mut self, programs: &mut Programs, start: &Point, random: &mut impl Rng) -> Option<Point> {
-        let mut bases: Vec<_> = programs.best.entries.iter().map(|(_, point)| point).chain([start]).cloned().collect();
-        let passed = (1..bases.len()).take_while(|_| random.random_bool(DECAY)).count();
-        bases.rotate_left(passed);
-        bases.into_iter().find_map(|base| {
-            let left = self.left.entry(base).or_insert_with_key(|base| {
-                programs.ranked(programs.space.changes(base, &self.levels, self.class, random), random).into_iter()
-            });
-            programs.claim(left, 1).pop()
-        })
-    }
-}
-
 impl Strategy<Schedules<'_>> for Decoupling {
     /// Shards share the classes out.
     fn search(&self, space: &Schedules, judge: &mut dyn Judge<Point>, seed: u64, shard: Shard) -> Result<(), Stop> {
@@ -81,19 +54,23 @@ impl Strategy<Schedules<'_>> for Decoupling {
         let random = &mut shard.random(seed);
         let Some(start) = space.start() else { return Ok(()) };
         let mut programs = Programs::new(space);
-        let classes = space.classes(&start, &traversal.levels(space, Class::Iterator), &mut Shard::WHOLE.random(seed));
-        let mut classes = programs.ranked(shard.of(classes).collect(), random).into_iter();
-        let first = [programs.claim([start.clone()], 1), programs.claim(&mut classes, FIRST_CLASSES)].concat();
-        programs.time(&first, judge)?;
-        let mut refinements =
-            Class::ALL.map(|class| Refinements { class, levels: traversal.levels(space, class), left: HashMap::new() });
+        let mut classes = programs.classes(&start, &traversal.levels(space, Class::Iterator), seed, shard);
+        let mut waiting = programs.estimated(classes.clone().collect(), random);
+        let mut bases = vec![classes.as_slice().first().unwrap_or(&start).clone()];
+        let mut refined = HashSet::new();
+        let mut batch = programs.claim([start.clone()], 1);
         until_stale(judge, PATIENCE, |judge| {
-            let mut points = Vec::new();
-            for (own, count) in refinements.iter_mut().zip(REFINEMENTS) {
-                points.extend(std::iter::from_fn(|| own.next(&mut programs, &start, random)).take(count));
+            if let Some(base) = bases.iter().find(|&base| refined.insert(base.clone())) {
+                let changes =
+                    Class::ALL.map(|class| space.changes(base, &traversal.levels(space, class), class, random));
+                waiting.extend(programs.estimated(changes.concat(), random));
             }
-            points.extend(programs.claim(&mut classes, LATER_CLASSES));
-            programs.time(&points, judge).map(drop)
+            batch.extend(programs.claim_promising(&mut waiting, PROMISING));
+            waiting.drain(..waiting.len().saturating_sub(WAITING));
+            batch.extend(programs.claim(&mut classes, 1));
+            programs.time(&std::mem::take(&mut batch), judge)?;
+            bases = programs.parents(&start);
+            Ok(())
         })
     }
 }

@@ -40,11 +40,6 @@ pub fn brood(space: &Schedules, parents: &[Point], random: &mut impl Rng) -> Vec
     (0..BRED).map(|_| random.random()).collect::<Vec<_>>().into_par_iter().filter_map(child).collect()
 }
 
-/// The timed points, the best first.
-pub fn parents(programs: &Programs, start: &Point) -> Vec<Point> {
-    programs.best.entries.iter().map(|(_, point)| point).chain([start]).cloned().collect()
-}
-
 /// The best of each class, from the descendants of `start` that the estimate favours.
 fn founders(programs: &Programs, start: &Point, random: &mut impl Rng) -> Vec<Point> {
     let mut population = vec![start.clone()];
@@ -63,12 +58,14 @@ impl Strategy<Schedules<'_>> for Genetic {
         let random = &mut shard.random(seed);
         let Some(start) = space.start() else { return Ok(()) };
         let mut programs = Programs::new(space);
-        let founders = founders(&programs, &start, random);
-        let first = programs.claim([start.clone()].into_iter().chain(founders), 1 + BROOD);
+        let mut founders = founders(&programs, &start, random);
+        founders.extend(brood(space, &founders, random));
+        let mut first = programs.claim([start.clone()], 1);
+        first.extend(programs.claim_promising(&mut programs.estimated(founders, random), BROOD));
         programs.time(&first, judge)?;
         until_stale(judge, PATIENCE, |judge| {
-            let children = brood(space, &parents(&programs, &start), random);
-            let mut chosen = programs.claim(programs.ranked(children.clone(), random), BROOD - 1);
+            let children = brood(space, &programs.parents(&start), random);
+            let mut chosen = programs.claim_promising(&mut programs.estimated(children.clone(), random), BROOD - 1);
             let newcomers = std::iter::repeat_with(|| space.random_point(random)).take(BROOD).flatten();
             chosen.extend(programs.claim(children.into_iter().chain(newcomers), 1));
             programs.time(&chosen, judge).map(drop)

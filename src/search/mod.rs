@@ -6,6 +6,7 @@ mod climb;
 mod descent;
 mod programs;
 mod ranking;
+mod rates;
 mod shard;
 mod strategy;
 

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use smartcore::ensemble::random_forest_regressor::{RandomForestRegressor, RandomForestRegressorParameters};
 use smartcore::linalg::basic::matrix::DenseMatrix;
 
-use super::genetic::{brood, parents};
+use super::genetic::brood;
 use super::programs::Programs;
 use super::shard::Shard;
 use super::strategy::{Judge, Score, Stop, Strategy, until_stale};
@@ -64,14 +64,13 @@ impl Strategy<Schedules<'_>> for Model {
         let Some(start) = space.start() else { return Ok(()) };
         let mut programs = Programs::new(space);
         let levels: Vec<_> = (0..space.affine.loops().len()).collect();
-        let classes = space.classes(&start, &levels, &mut Shard::WHOLE.random(seed));
-        let mut classes = programs.ranked(shard.of(classes).collect(), random).into_iter();
+        let mut classes = programs.classes(&start, &levels, seed, shard);
         let mut batch = [programs.claim([start.clone()], 1), programs.claim(&mut classes, FIRST_CLASSES)].concat();
         let mut examples = Vec::new();
         until_stale(judge, PATIENCE, |judge| {
             let scores = programs.time(&batch, judge)?;
             examples.extend(batch.iter().map(|point| space.estimate(point)).zip(scores));
-            let mut offered = brood(space, &parents(&programs, &start), random);
+            let mut offered = brood(space, &programs.parents(&start), random);
             offered.extend(classes.as_slice().iter().take(CLASSES_OFFERED).chain([&start]).cloned());
             let estimates: Vec<_> = offered.par_iter().map(|point| space.estimate(point)).collect();
             let foretold =

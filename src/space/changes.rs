@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::schedules::{Schedules, Wanted};
 use super::{Class, Point};
-use crate::math::Row;
+use crate::math::Echelon;
 use crate::model::StatementId;
 
 /// Good rows have one counter, or two for a skew, and small factors.
@@ -61,9 +61,9 @@ impl Schedules<'_> {
         if self.affine.has_cuts() {
             let inner = rows.split_off(level);
             rows.push(row.to_vec());
-            for row in inner {
-                rows.extend(is_independent(&rows, &row).then_some(row));
-            }
+            let mut basis = Echelon::default();
+            rows.iter().for_each(|row| _ = basis.add(row.clone()));
+            rows.extend(inner.into_iter().filter(|row| basis.add(row.clone()).unwrap_or(false)));
             rows.resize(loops.len(), vec![0; vars.len()]);
         } else {
             rows[level] = row.to_vec();
@@ -229,18 +229,4 @@ impl Schedules<'_> {
         }
         found.into_iter().map(|(_, point)| point).collect()
     }
-}
-
-/// Whether `row` is no combination of the `earlier` ones.
-fn is_independent(earlier: &[Vec<i64>], row: &[i64]) -> bool {
-    let mut basis = Vec::<(usize, Row)>::new();
-    let mut is_new = false;
-    for coefficients in earlier.iter().cloned().chain([row.to_vec()]) {
-        let reduced =
-            basis.iter().try_fold(Row { coefficients, constant: 0 }, |row, (column, pivot)| row.cancel(pivot, *column));
-        let entry = reduced.ok().and_then(|row| Some((row.coefficients.iter().position(|&factor| factor != 0)?, row)));
-        is_new = entry.is_some();
-        basis.extend(entry);
-    }
-    is_new
 }

@@ -2,7 +2,7 @@
 //! nothing, and is good only for ranking.
 
 use super::order::Orders;
-use crate::math::{Row, Var};
+use crate::math::{Echelon, Row, Var};
 use crate::model::{ArrayId, Scop, StatementId};
 use crate::transform::{AffineSchedule, Piece};
 
@@ -30,6 +30,8 @@ const REVERSAL_FACTOR: f64 = 1.15;
 /// So does each of them in a light statement, or a statement that shares the innermost loop, by this factor on the whole.
 const CLUTTER_FACTOR: f64 = 1.025;
 const SHIFT_FACTOR: f64 = 1.003;
+/// A shallower statement inside the innermost loop is a test in each pass, which also keeps a sum out of its register.
+const INTRUDED_FACTOR: f64 = 1.5;
 /// A loop that skips most of its values tests each one.
 const SPARSE_FACTOR: f64 = 2.0;
 /// A statement with this share of the busiest one's instances is heavy. So many of those are described to a learner.
@@ -104,18 +106,15 @@ fn inverse_columns(rows: &[Row], leading: &[usize]) -> Vec<Vec<f64>> {
 
 impl Nest {
     fn of(piece: &Piece, work: &Work) -> Nest {
-        let (mut rows, mut leading, mut depth) = (Vec::<Row>::new(), Vec::new(), 0);
+        let (mut basis, mut depth) = (Echelon::default(), 0);
         for (at, level) in piece.levels.iter().enumerate() {
             let coefficients =
                 (0..work.ranges.len()).map(|counter| level.value.coefficient(Var::Counter(counter))).collect();
-            let row = Row { coefficients, constant: 0 };
-            let reduced = rows.iter().zip(&leading).try_fold(row, |row, (pivot, &column)| row.cancel(pivot, column));
-            if let Some(row) = reduced.ok().map(Row::tightened)
-                && let Some(column) = row.coefficients.iter().position(|&factor| factor != 0)
-            {
-                (depth, _, _) = (at, rows.push(row), leading.push(column));
+            if basis.add(coefficients).unwrap_or(false) {
+                depth = at;
             }
         }
+        let Echelon { rows, leading } = basis;
         let mut moves = if rows.len() == work.ranges.len() { inverse_columns(&rows, &leading) } else { Vec::new() };
         let is_sparse = moves.iter().flatten().any(|step| step.fract() != 0.0);
         let mut trips = Vec::new();
@@ -293,7 +292,7 @@ impl Locality {
         let (mut cycles, mut clutter, mut features) = (0.0, 0.0, Vec::new());
         for &StatementId(id) in &self.by_weight {
             let (piece, nest, work) = (&pieces[id], &nests[id], &self.works[id]);
-            let (mut in_vectors, mut fused, mut company) = (suit_vectors[id], 0, 0);
+            let (mut in_vectors, mut fused, mut company, mut is_intruded) = (suit_vectors[id], 0, 0, false);
             for other in (0..pieces.len()).filter(|&other| other != id) {
                 let shared = self.shared_loops([piece, &pieces[other]], orders);
                 let is_used = |own: &Reference| self.works[other].references.iter().any(|one| one.array == own.array);
@@ -301,6 +300,7 @@ impl Locality {
                 if shared > nest.depth {
                     // One that runs in only some passes puts a test in the loop, or cuts it in pieces.
                     in_vectors &= suit_vectors[other] || nests[other].depth < nest.depth;
+                    is_intruded |= nests[other].depth < nest.depth;
                     company += 1 + usize::from(nests[other].depth != nest.depth);
                 }
             }
@@ -314,6 +314,7 @@ impl Locality {
                 + misses.iter().zip(CACHES).map(|(misses, (_, cycles))| misses * cycles).sum::<f64>();
             let own = own
                 * FUSED_FACTOR.powi(fused.min(nest.depth) as i32)
+                * if is_intruded { INTRUDED_FACTOR } else { 1.0 }
                 * SKEW_FACTOR.powf(skews)
                 * REVERSAL_FACTOR.powf(reversals)
                 * SHIFT_FACTOR.powf(shifts);

@@ -23,6 +23,8 @@ pub struct Orders<'a> {
     values: Vec<i64>,
     /// The range of each counter of each statement; `None` for a statement that does not run.
     boxes: Vec<Option<Vec<(i64, i64)>>>,
+    /// The inequalities of each statement's domain that tie counters together, and so cut a corner from its box.
+    corners: Vec<Vec<Row>>,
 }
 
 struct Sha(Sha256);
@@ -39,7 +41,7 @@ impl Hasher for Sha {
 
 impl<'a> Orders<'a> {
     pub fn new(scop: &'a Scop, values: &[i64]) -> Result<Orders<'a>> {
-        let mut orders = Orders { scop, values: values.to_vec(), boxes: Vec::new() };
+        let mut orders = Orders { scop, values: values.to_vec(), boxes: Vec::new(), corners: Vec::new() };
         for statement in &scop.statements {
             let domain = Set::of(
                 &statement.domain.iter().map(|piece| piece.map(|bound| orders.fixed(bound))).collect::<Vec<_>>(),
@@ -54,6 +56,12 @@ impl<'a> Orders<'a> {
             let ranges = (0..statement.depth())
                 .map(|depth| Ok(range(depth)?.unwrap_or((-1 << 60, 1 << 60))))
                 .collect::<Result<_>>();
+            let bounds = if let [only] = &statement.domain[..] { &only.inequalities[..] } else { &[] };
+            let rows =
+                bounds.iter().filter(|bound| bound.is_affine()).map(|bound| orders.row(bound, statement.depth()));
+            let corners =
+                rows.filter(|row| row.coefficients.iter().filter(|&&factor| factor != 0).count() > 1).collect();
+            orders.corners.push(corners);
             orders.boxes.push(if domain.is_empty()? { None } else { Some(ranges?) });
         }
         Ok(orders)
@@ -71,18 +79,32 @@ impl<'a> Orders<'a> {
         })
     }
 
+    /// An affine value over so many counters.
+    fn row(&self, value: &QuasiAffine, depth: usize) -> Row {
+        let value = self.fixed(value);
+        Row {
+            coefficients: (0..depth).map(|at| value.coefficient(Var::Counter(at))).collect(),
+            constant: value.constant,
+        }
+    }
+
+    /// The corners of two statements, over the counters of both.
+    fn corners_of(&self, [a, b]: [usize; 2]) -> Vec<Row> {
+        let zeros = |id: usize| vec![0; self.scop.statements[id].depth()];
+        let padded = |before: Vec<i64>, row: &Row, after: Vec<i64>| Row {
+            coefficients: [before, row.coefficients.clone(), after].concat(),
+            constant: row.constant,
+        };
+        let first = self.corners[a].iter().map(|row| padded(Vec::new(), row, zeros(b)));
+        first.chain(self.corners[b].iter().map(|row| padded(zeros(a), row, Vec::new()))).collect()
+    }
+
     /// The key of affine `rows`.
     pub fn key(&self, rows: &AffineSchedule) -> Result<Order> {
         let mut digest = Sha(Sha256::new());
         let running: Vec<_> =
             self.boxes.iter().enumerate().filter_map(|(id, ranges)| Some((id, ranges.as_ref()?))).collect();
-        let row = |value: &QuasiAffine, depth: usize| {
-            let value = self.fixed(value);
-            Row {
-                coefficients: (0..depth).map(|at| value.coefficient(Var::Counter(at))).collect(),
-                constant: value.constant,
-            }
-        };
+        let row = |value: &QuasiAffine, depth: usize| self.row(value, depth);
         for (at, &(a, ranges)) in running.iter().enumerate() {
             let times = |id: usize| {
                 (0..rows.dimensions())
@@ -91,47 +113,73 @@ impl<'a> Orders<'a> {
             let forms = times(a)
                 .chain((0..ranges.len()).map(|depth| row(&self.scop.statements[a].forward(depth), ranges.len())));
             let differences: Vec<_> = ranges.iter().map(|(low, high)| (low - high, high - low)).collect();
-            normal_form(forms.map(|form| Row { constant: 0, ..form }), &differences, false)?.hash(&mut digest);
+            normal_form(forms.map(|form| Row { constant: 0, ..form }), &differences, Vec::new(), false)?
+                .hash(&mut digest);
             for &(b, other) in &running[at + 1..] {
                 let gap = |(first, second): (Row, Row)| Row {
                     coefficients: first.coefficients.iter().map(|factor| -factor).chain(second.coefficients).collect(),
                     constant: second.constant - first.constant,
                 };
-                normal_form(times(a).zip(times(b)).map(gap), &[&ranges[..], &other[..]].concat(), true)?
-                    .hash(&mut digest);
+                normal_form(
+                    times(a).zip(times(b)).map(gap),
+                    &[&ranges[..], &other[..]].concat(),
+                    self.corners_of([a, b]),
+                    true,
+                )?
+                .hash(&mut digest);
             }
         }
         Ok(digest.0.finalize().into())
     }
 }
 
-/// The forms that matter, and the sign if all of them are 0. With `tie`, that sign starts as 1.
-fn normal_form(forms: impl Iterator<Item = Row>, ranges: &[(i64, i64)], tie: bool) -> Result<(Vec<Row>, i64)> {
-    let bound = |form: &Row, greatest: bool| {
+/// Whether `form` is seen to be at least `least`, which is 0 or 1, in the box of `ranges` where the `corners` are at least 0.
+fn is_at_least(form: &Row, least: i128, ranges: &[(i64, i64)], corners: &[Row]) -> bool {
+    let holds_in_box = |form: &Row| {
         let term = |(&factor, &(low, high)): (&i64, &(i64, i64))| {
-            i128::from(factor) * i128::from(if (factor > 0) == greatest { high } else { low })
+            i128::from(factor) * i128::from(if factor > 0 { low } else { high })
         };
-        form.coefficients.iter().zip(ranges).map(term).sum::<i128>() + i128::from(form.constant)
+        form.coefficients.iter().zip(ranges).map(term).sum::<i128>() + i128::from(form.constant) >= least
     };
-    let mut kept = Vec::<(usize, Row)>::new();
+    // Where both have one sign in a column, cancelling it takes a positive multiple of the corner away.
+    let holds_without = |corner: &Row| {
+        let mut columns = (0..ranges.len()).filter(|&at| form.coefficients[at].signum() * corner.coefficients[at] > 0);
+        columns.any(|column| form.cancel(corner, column).is_ok_and(|rest| holds_in_box(&rest)))
+    };
+    holds_in_box(form) || corners.iter().any(holds_without)
+}
+
+/// The forms that matter, and the sign if all of them are 0. With `tie`, that sign starts as 1.
+fn normal_form(
+    forms: impl Iterator<Item = Row>,
+    ranges: &[(i64, i64)],
+    mut corners: Vec<Row>,
+    tie: bool,
+) -> Result<(Vec<Row>, i64)> {
+    // Each with its leading column, and with the sign that it has wherever it is not 0, if that is known.
+    let mut kept = Vec::<(usize, Row, Option<i64>)>::new();
     let mut last = i64::from(tie);
     for form in forms {
-        let mut form = kept.iter().try_fold(form, |form, (column, pivot)| form.cancel(pivot, *column))?;
+        let mut form = kept.iter().try_fold(form, |form, (column, pivot, _)| form.cancel(pivot, *column))?;
         let divisor =
             form.coefficients.iter().fold(form.constant, |divisor, &factor| gcd(divisor, factor)).abs().max(1);
         form.coefficients.iter_mut().chain([&mut form.constant]).for_each(|value| *value /= divisor);
-        if bound(&form, false) > 0 || bound(&form, true) < 0 {
-            last = bound(&form, true).signum() as i64;
+        let opposite = form.combine(-1, &form, 0)?;
+        let sign = |least| {
+            let sides = [(1, &form), (-1, &opposite)];
+            sides.into_iter().find(|(_, side)| is_at_least(side, least, ranges, &corners)).map(|(sign, _)| sign)
+        };
+        if let Some(sign) = sign(1) {
+            last = sign;
             break;
         }
-        kept.extend(form.coefficients.iter().position(|&factor| factor != 0).map(|column| (column, form)));
+        if let Some(column) = form.coefficients.iter().position(|&factor| factor != 0) {
+            let sign = sign(0);
+            corners = corners.iter().map(|corner| corner.cancel(&form, column)).collect::<Result<_>>()?;
+            kept.push((column, form, sign));
+        }
     }
     // A last form that can only agree with what follows it decides nothing.
-    while kept
-        .last()
-        .is_some_and(|(_, form)| (last > 0 && bound(form, false) >= 0) || (last < 0 && bound(form, true) <= 0))
-    {
-        kept.pop();
-    }
-    Ok((kept.into_iter().map(|pair| pair.1).collect(), last))
+    while kept.pop_if(|(.., sign)| *sign == Some(last)).is_some() {}
+    Ok((kept.into_iter().map(|(_, form, _)| form).collect(), last))
 }

@@ -3,7 +3,7 @@
 use super::tree::{FACTOR_LIMIT, Level, Piece, Schedule};
 use crate::diagnostic::{Error, Result};
 use crate::math::isl::Set;
-use crate::math::{Atom, Op, Polyhedron, QuasiAffine, Row, Var};
+use crate::math::{Atom, Echelon, Op, Polyhedron, QuasiAffine, Var};
 use crate::model::{Scop, Statement, StatementId};
 
 /// Building the tree recurses once for each row, so this bounds its stack.
@@ -176,19 +176,8 @@ impl TreeBuilder<'_> {
 
 /// Whether the affine `value` can vary while the affine ones among `levels` stay fixed.
 pub fn is_independent(levels: &[Level], value: &QuasiAffine, depth: usize) -> bool {
-    let row = |value: &QuasiAffine| Row {
-        coefficients: (0..depth).map(|at| value.coefficient(Var::Counter(at))).collect(),
-        constant: 0,
-    };
-    let mut basis: Vec<(usize, Row)> = Vec::new();
-    let mut added = false;
-    for value in levels.iter().map(|level| &level.value).filter(|value| value.is_affine()).chain([value]) {
-        let reduced =
-            basis.iter().try_fold(row(value), |row, (column, pivot)| row.cancel(pivot, *column).map(Row::tightened));
-        let Ok(reduced) = reduced else { return true };
-        let column = reduced.coefficients.iter().position(|&coefficient| coefficient != 0);
-        added = column.is_some();
-        basis.extend(column.map(|column| (column, reduced)));
-    }
-    added
+    let mut basis = Echelon::default();
+    let mut values = levels.iter().map(|level| &level.value).filter(|value| value.is_affine()).chain([value]);
+    let add = |_, value: &QuasiAffine| basis.add((0..depth).map(|at| value.coefficient(Var::Counter(at))).collect());
+    values.try_fold(false, add).unwrap_or(true)
 }

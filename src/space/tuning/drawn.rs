@@ -35,6 +35,7 @@ type Outline = Vec<Vec<Row>>;
 
 struct Sources {
     fusions: Option<Fusions>,
+    uncarried: Option<Uncarried>,
     left: std::vec::IntoIter<Source>,
 }
 
@@ -92,26 +93,27 @@ impl Drawn {
 
     /// The two spaces take turns. One that is too large for this region has none.
     fn sources(&self) -> Sources {
-        let fusions = Fusions::of(self.prepared.region.scop(), self.prepared.region.dependences()).ok();
+        let (scop, dependences) = (self.prepared.region.scop(), self.prepared.region.dependences());
+        let (fusions, uncarried) = (Fusions::of(scop, dependences).ok(), Uncarried::of(scop, dependences).ok());
         let structures = fusions.iter().flat_map(|fusions| fusions.spread(SOURCE_LIMIT)).map(Source::Fusion);
         let classes = self.classes().unwrap_or_default().into_iter().map(Source::Affine);
         let mut all: Vec<_> = structures.enumerate().chain(classes.enumerate()).collect();
         all.sort_by_key(|(rank, _)| *rank);
-        Sources { fusions, left: all.into_iter().map(|(_, source)| source).collect::<Vec<_>>().into_iter() }
+        Sources { fusions, uncarried, left: all.into_iter().map(|(_, source)| source).collect::<Vec<_>>().into_iter() }
     }
 
     fn next(&self) -> Option<Skeleton> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         let (sources, outlines) = &mut *state;
-        let Sources { fusions, left } = sources.get_or_insert_with(|| self.sources());
+        let Sources { fusions, uncarried, left } = sources.get_or_insert_with(|| self.sources());
         let region = &self.prepared.region;
-        let uncarried = Uncarried::of(region.scop(), region.dependences()).ok()?;
+        let uncarried = uncarried.as_ref()?;
         let tree = |source| match source {
             Source::Fusion(structure) => fusions.as_ref()?.tree(region, &structure, self.patience).ok(),
-            Source::Affine(schedule) => source_trees::of_schedule(&schedule.tree(region.scop()), &uncarried).ok(),
+            Source::Affine(schedule) => source_trees::of_schedule(&schedule.tree(region.scop()), uncarried).ok(),
         };
         let tree = left.take(REPEAT_LIMIT).filter_map(tree).find(|tree| outlines.insert(outline(tree)))?;
-        Skeleton::of_tree(self.prepared.clone(), tree, &self.sizes, &uncarried).ok()
+        Skeleton::of_tree(self.prepared.clone(), tree, &self.sizes, uncarried).ok()
     }
 
     /// The skeleton of this number, if it has one. The earlier ones are made first, so it is the same whenever it is asked for.
