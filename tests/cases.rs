@@ -211,10 +211,8 @@ fn another_language_is_named_as_the_cause() {
         "void f(int n, double *a) {\n#pragma scop\nfor (int i = 0; i < n; i++) a[i] = 0;\n#pragma endscop\n}\n";
     scratch.write("k.h", function);
     scratch.polyseek("deps k.h").ok();
-    for (name, language) in [("k.cpp", "is C++"), ("k.F90", "is Fortran"), ("k.f", "is Fortran")] {
-        scratch.write(name, function);
-        scratch.polyseek(&format!("deps {name}")).refused(&[language]);
-    }
+    scratch.write("k.cpp", function);
+    scratch.polyseek("deps k.cpp").refused(&["is C++"]);
     scratch.write("k.c", format!("#include <vector>\nstd::vector<double> v;\n{function}"));
     scratch.polyseek("deps k.c").refused(&["is C++"]);
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Error, Options};
-use crate::backend::c::show_statement;
+use crate::backend::show_statement;
 use crate::deps::{self, distances};
 use crate::diagnostic;
 use crate::recipe::{Constants, Script};

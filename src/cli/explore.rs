@@ -197,7 +197,7 @@ impl Exploration<'_> {
 
 pub fn explore(options: &Explore, line: &Line, streams: &mut Streams) -> Result<()> {
     let start = Instant::now();
-    let settings = options.measuring.settings(line);
+    let settings = options.measuring.settings(&options.input, line);
     let loaded = &options.input.load(streams)?;
     let index = choose(loaded, options.measuring.region, streams)?;
     let prepared = &options.affine.prepare(&loaded.regions[index]);

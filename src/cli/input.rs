@@ -7,7 +7,7 @@ use super::options::{Affine, Input, Order, Toolchain};
 use super::streams::Streams;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::Observer;
-use crate::frontend::{self, Compiler, Listed, Request};
+use crate::frontend::{self, Compiler, FortranCompiler, Listed, Request, is_fortran};
 use crate::recipe::{Script, Target};
 use crate::run::Loaded;
 use crate::space::{Extents, Ordering, Prepared, Shape};
@@ -27,7 +27,16 @@ impl Toolchain {
             None if self.cflags.is_some() => Compiler { flags: Vec::new(), ..Compiler::default() },
             None => Compiler::default(),
         };
-        self.amended(compiler)
+        if !is_fortran(file) {
+            return self.amended(compiler);
+        }
+        // The database's command is for Fortran. The C that measuring needs is compiled alike.
+        let listed = FortranCompiler { program: compiler.program.clone(), flags: compiler.flags.clone() };
+        let usual = Compiler::default();
+        let fortran = if self.compile_commands.is_some() { listed } else { usual.fortran };
+        let mut compiler = self.amended(Compiler { program: usual.program, flags: Vec::new(), fortran, ..compiler })?;
+        compiler.flags.splice(0..0, compiler.fortran.flags_for_c());
+        Ok(compiler)
     }
 
     /// The files of a program: those that are named, and then the database's others. A named file that the database lacks
@@ -63,8 +72,16 @@ impl Toolchain {
     }
 
     fn amended(&self, mut compiler: Compiler) -> Result<Compiler> {
-        if let Some(cc) = &self.cc {
-            compiler.program = if Path::new(cc).is_file() { vec![cc.clone()] } else { words("--cc", cc)? };
+        for (option, given, program) in
+            [("--cc", &self.cc, &mut compiler.program), ("--fc", &self.fc, &mut compiler.fortran.program)]
+        {
+            if let Some(given) = given {
+                *program = if Path::new(given).is_file() { vec![given.clone()] } else { words(option, given)? };
+            }
+        }
+        if let Some(flags) = &self.fflags {
+            compiler.fortran.flags.retain(|_| self.compile_commands.is_some());
+            compiler.fortran.flags.extend(words("--fflags", flags)?);
         }
         compiler.flags.extend(words("--cflags", self.cflags.as_deref().unwrap_or_default())?);
         compiler.defines.extend(self.defines.iter().cloned());
@@ -76,7 +93,7 @@ impl Toolchain {
 impl Input {
     pub(super) fn file(&self) -> Result<&Path> {
         self.file.as_deref().ok_or_else(|| {
-            Error::refused("no C file is named")
+            Error::refused("no source file is named")
                 .remedy("name it on the command line, or with source(\"FILE.c\") in the recipe")
         })
     }
@@ -100,6 +117,7 @@ impl Input {
             functions: if target.procedures.is_empty() { &self.functions } else { &target.procedures }.clone(),
             nests: target.nests.clone(),
             pure: self.pure.clone(),
+            others: self.with.others.clone(),
             ..Request::default()
         })
     }

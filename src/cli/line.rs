@@ -26,7 +26,8 @@ fn spelled(option: &Arg, value: &OsStr) -> Vec<OsString> {
 /// `--with` takes all the words after it, but `--with OTHER.c FILE` is read as it is if it takes only one.
 pub fn parse(words: &[OsString]) -> Result<ArgMatches, clap::Error> {
     let narrow = |search: clap::Command| search.mut_arg("others", |others| others.num_args(1));
-    let one_each = Cli::command().mut_subcommand("tune", narrow).mut_subcommand("explore", narrow);
+    let with_one_file = ["tune", "explore", "apply", "export", "recipe", "sample", "space", "deps"];
+    let one_each = with_one_file.iter().fold(Cli::command(), |all, name| all.mut_subcommand(name, narrow));
     one_each.try_get_matches_from(words).or_else(|_| Cli::command().try_get_matches_from(words))
 }
 
@@ -60,9 +61,11 @@ impl Line {
             .collect()
     }
 
-    /// The options that say how C is read.
+    /// The options that say how the source is read.
     pub fn reading(&self) -> Vec<String> {
-        let reads = |id: &str| ["defines", "includes", "cc", "cflags", "compile_commands", "pure"].contains(&id);
+        let reads = |id: &str| {
+            ["defines", "includes", "cc", "cflags", "fc", "fflags", "compile_commands", "pure"].contains(&id)
+        };
         let words = self.0.iter().filter(|part| reads(&part.0)).flat_map(|part| &part.1);
         words.map(|word| word.to_string_lossy().into_owned()).collect()
     }

@@ -12,7 +12,7 @@ use crate::extend::Pattern;
 use crate::search::{STRATEGIES, Shard, Traversal};
 use crate::space::Bounds;
 
-/// Finds the fastest legal schedule of a C loop nest by compiling and timing candidates.
+/// Finds the fastest legal schedule of a C or Fortran loop nest by compiling and timing candidates.
 #[derive(Parser)]
 #[command(name = "polyseek", version)]
 pub struct Cli {
@@ -53,34 +53,49 @@ pub enum Command {
 #[derive(Args)]
 pub struct Toolchain {
     /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Reading C")]
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "Reading the source")]
     pub defines: Vec<String>,
     /// Look for headers in a folder
-    #[arg(short = 'I', value_name = "DIR", help_heading = "Reading C")]
+    #[arg(short = 'I', value_name = "DIR", help_heading = "Reading the source")]
     pub includes: Vec<PathBuf>,
     /// The C compiler [default: cc]
-    #[arg(long, help_heading = "Reading C")]
+    #[arg(long, help_heading = "Reading the source")]
     pub cc: Option<String>,
     /// The compiler's flags [default: -O3 -march=native]
-    #[arg(long, allow_hyphen_values = true, help_heading = "Reading C")]
+    #[arg(long, allow_hyphen_values = true, help_heading = "Reading the source")]
     pub cflags: Option<String>,
+    /// The Fortran compiler [default: gfortran]
+    #[arg(long, help_heading = "Reading the source")]
+    pub fc: Option<String>,
+    /// Its flags [default: -O3 -march=native]
+    #[arg(long, allow_hyphen_values = true, help_heading = "Reading the source")]
+    pub fflags: Option<String>,
     /// Take the compiler and its flags from this compile_commands.json, or the one in this folder
-    #[arg(long, value_name = "PATH", help_heading = "Reading C")]
+    #[arg(long, value_name = "PATH", help_heading = "Reading the source")]
     pub compile_commands: Option<PathBuf>,
 }
 
 #[derive(Args)]
+pub struct Others {
+    /// The program's other source files
+    #[arg(long = "with", value_name = "OTHER", num_args = 1..)]
+    pub others: Vec<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Input {
-    /// A C file with its loops between #pragma scop and #pragma endscop
+    /// A C or Fortran file with its loops between #pragma scop and #pragma endscop, or !$pragma scop and !$pragma endscop
     #[arg(required = true)]
     pub file: Option<PathBuf>,
     #[command(flatten)]
+    pub with: Others,
+    #[command(flatten)]
     pub toolchain: Toolchain,
     /// Use the loop nests of this function, in place of pragmas; repeat it for more
-    #[arg(long = "function", value_name = "NAME", help_heading = "Reading C")]
+    #[arg(long = "function", value_name = "NAME", help_heading = "Reading the source")]
     pub functions: Vec<String>,
     /// Declare that a function changes nothing and depends on its arguments alone
-    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Reading C")]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Reading the source")]
     pub pure: Vec<String>,
 }
 
@@ -131,9 +146,6 @@ pub struct Affine {
 
 #[derive(Args)]
 pub struct Running {
-    /// The program's other source files
-    #[arg(long = "with", value_name = "OTHER.c", num_args = 1..)]
-    pub others: Vec<PathBuf>,
     /// An argument for the program
     #[arg(long = "arg", value_name = "TEXT", allow_hyphen_values = true)]
     pub arguments: Vec<String>,
@@ -220,6 +232,8 @@ pub struct Survey {
     #[arg(value_name = "FILE", required_unless_present = "compile_commands")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
+    pub with: Others,
+    #[command(flatten)]
     pub running: Running,
     /// The program's OMP_NUM_THREADS
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
@@ -236,7 +250,7 @@ pub struct Survey {
     #[command(flatten)]
     pub toolchain: Toolchain,
     /// Declare that a function changes nothing and depends on its arguments alone
-    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Reading C")]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Reading the source")]
     pub pure: Vec<String>,
 }
 

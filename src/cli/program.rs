@@ -63,7 +63,7 @@ fn announce(concluded: Concluded, json: bool, streams: &mut Streams) -> Result<(
 
 pub fn survey(options: &options::Survey, line: &Line, streams: &mut Streams) -> Result<()> {
     let launch = launch(&options.running, options.threads);
-    let files = [&options.files[..], &options.running.others].concat();
+    let files = [&options.files[..], &options.with.others].concat();
     let subject = subject((&files, &options.toolchain), launch, (&options.pure, &options.out), line, streams)?;
     let visible = streams.interactive;
     let concluded = survey::survey(&subject, options.limit, &mut Progress::new(streams, visible))?;
@@ -74,7 +74,7 @@ pub fn tune(options: &options::Tune, line: &Line, streams: &mut Streams) -> Resu
     let start = Instant::now();
     let options::Tune { input, measuring, hot, .. } = options;
     let launch = launch(&measuring.running, options.threads);
-    let files: Vec<_> = input.file.iter().chain(&measuring.running.others).cloned().collect();
+    let files: Vec<_> = input.file.iter().chain(&input.with.others).cloned().collect();
     if measuring.output.is_some() {
         input.file()?;
     }

@@ -6,7 +6,7 @@ use super::input::read_script;
 use super::options;
 use super::streams::Streams;
 use super::transform::hardware;
-use crate::backend::c::generate;
+use crate::backend::generate;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::Machine;
 use crate::recipe::{self, Constants};

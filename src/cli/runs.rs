@@ -19,7 +19,7 @@ pub fn announce(run: &Run, output: Option<&Path>, json: bool, streams: &mut Stre
         return streams.print_json(&report::run::json(run));
     }
     let output = output.map(|output| format!("{} and ", output.display())).unwrap_or_default();
-    let best = if run.best_file.is_some() { "best.c,best.recipe," } else { "" };
+    let best = if run.best_file.is_some() { format!("{},best.recipe,", run.best_name) } else { String::new() };
     let files = format!("{}/{{{best}report.html,results.csv,summary.json}}", run.path.display());
     streams.print(format!("{}wrote {output}{files}\n", report::run::summary(run)))
 }

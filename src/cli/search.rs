@@ -25,9 +25,9 @@ const TUNING_BUDGET: Duration = Duration::from_secs(60);
 
 impl Measuring {
     /// With `--slurm`, those of its first shard.
-    pub(super) fn settings(&self, line: &Line) -> Settings {
+    pub(super) fn settings(&self, input: &options::Input, line: &Line) -> Settings {
         Settings {
-            others: self.running.others.clone(),
+            others: input.with.others.clone(),
             arguments: self.running.arguments.clone(),
             stdin: self.running.stdin.clone(),
             startup_limit: self.startup_limit,
@@ -98,7 +98,7 @@ pub(super) fn defining_options(options: &options::Tune) -> serde_json::Value {
 pub(super) fn tuning_settings(options: &options::Tune, line: &Line) -> Settings {
     let measuring = &options.measuring;
     let budget = measuring.budget.or(measuring.max_candidates.is_none().then_some(TUNING_BUDGET));
-    Settings { budget, recipe: options.recipe.clone(), ..measuring.settings(line) }
+    Settings { budget, recipe: options.recipe.clone(), ..measuring.settings(&options.input, line) }
 }
 
 /// The positions of the regions that are tuned.

@@ -32,6 +32,8 @@ pub type Built<T> = std::result::Result<T, String>;
 /// A temporary folder to compile in.
 pub struct Builder {
     pub compiler: Compiler,
+    /// The files with the Fortran modules that the program uses.
+    pub modules: Vec<PathBuf>,
     openmp: bool,
     folder: Scratch,
     files: AtomicUsize,
@@ -45,6 +47,7 @@ impl Builder {
     pub fn new(compiler: &Compiler, openmp: bool) -> Result<Builder> {
         Ok(Builder {
             compiler: compiler.clone(),
+            modules: Vec::new(),
             openmp,
             folder: Scratch::new()?,
             files: AtomicUsize::new(0),
@@ -58,7 +61,11 @@ impl Builder {
     }
 
     pub fn write(&self, text: &[u8]) -> Result<PathBuf> {
-        let path = self.new_path("c");
+        self.write_as(text, "c")
+    }
+
+    pub fn write_as(&self, text: &[u8], suffix: &str) -> Result<PathBuf> {
+        let path = self.new_path(suffix);
         std::fs::write(&path, text).map_err(|cause| Error::unwritable(&path, cause)).map(|()| path)
     }
 
@@ -131,7 +138,7 @@ impl Builder {
         outcome.as_ref().err().map_or(Ok(()), |_| self.folder.ensure_room()).map(|()| outcome)
     }
 
-    fn runtime(&self) -> Result<PathBuf> {
+    pub(super) fn runtime(&self) -> Result<PathBuf> {
         let mut compiled = self.runtime.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(object) = &*compiled {
             return Ok(object.clone());
@@ -144,11 +151,6 @@ impl Builder {
                 .remedy("install the C library's headers")
         })?;
         Ok(compiled.insert(object).clone())
-    }
-
-    /// Links the run-time support with `text`, which stands for `source`, and with `others`.
-    pub fn program(&self, text: &[u8], source: &Source, others: &[PathBuf]) -> Result<Built<PathBuf>> {
-        self.link(text, source, &[others, &[self.runtime()?]].concat())
     }
 
     /// Makes a program of `text`, which stands for `source`, and `others`.
@@ -212,17 +214,17 @@ impl Builder {
         Ok(built?.map(|()| path))
     }
 
-    /// Compiles functions, each a symbol and its text, on all cores. A batch that fails is compiled
+    /// Compiles functions, each a symbol and its text, into libraries on all cores. A batch that fails is compiled
     /// again one function at a time, so only the faulty one is lost.
     pub fn functions(
         &self,
-        prelude: &str,
         functions: &[(String, String)],
+        library: &(dyn Fn(&str, Duration) -> Result<Built<PathBuf>> + Sync),
         limit: Duration,
     ) -> Result<Vec<Built<Compiled>>> {
         let together = |batch: &[(String, String)]| {
-            let text = batch.iter().fold(prelude.to_owned(), |text, function| text + &function.1);
-            let library = self.library(&text, &[], limit.mul_f64(1.0 + 0.25 * (batch.len() - 1) as f64))?;
+            let text = batch.iter().fold(String::new(), |text, function| text + &function.1);
+            let library = library(&text, limit.mul_f64(1.0 + 0.25 * (batch.len() - 1) as f64))?;
             Ok(batch
                 .iter()
                 .map(|function| library.clone().map(|library| Compiled { library, symbol: function.0.clone() }))

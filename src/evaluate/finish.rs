@@ -13,7 +13,7 @@ use super::setup::Setup;
 use super::steps::{Steps, code_of, line_count};
 use super::tie::{self, Entrant};
 use super::verdict::{MARGIN, Verdict, goes_on};
-use crate::backend::c::Generated;
+use crate::backend::Generated;
 use crate::diagnostic::Result;
 use crate::frontend::Program;
 use crate::math::isl::with_deadline;

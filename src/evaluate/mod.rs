@@ -21,6 +21,7 @@ mod laps;
 mod launch;
 mod limits;
 mod machine;
+mod mixed;
 mod observer;
 mod pace;
 mod proposal;

@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::Setup;
 use super::build::Builder;
 use super::host::{Arrival, Host};
-use crate::backend::c::{Generated, instrument, splice};
+use crate::backend::c::instrument;
+use crate::backend::{Generated, fortran, splice};
 use crate::diagnostic::{Error, Result};
 use crate::frontend::Program;
 use crate::model::Scop;
@@ -22,7 +23,7 @@ fn unbuilt(complaint: String) -> Error {
 
 pub fn ensure_output_compiles(builder: &Builder, program: &Program, scop: &Scop, code: &Generated) -> Result<()> {
     let output = program.source.unit(splice(&program.source.bytes, &[(scop, code, "")]));
-    builder.object(&output, &program.source)?.map_err(unbuilt)
+    builder.check(&output, &program.source)?.map_err(unbuilt)
 }
 
 /// The original program and the new one, each made to time the region and end.
@@ -40,7 +41,10 @@ impl<'a> RealPrograms<'a> {
         code: &Generated,
     ) -> Result<RealPrograms<'a>> {
         let build = |code| {
-            let text = instrument::timing(program, &setup.winners, scop, code)?;
+            let text = match scop.fortran() {
+                Some(_) => fortran::harness::timing(program, &setup.winners, scop, code),
+                None => instrument::timing(program, &setup.winners, scop, code)?,
+            };
             builder.program(&text, &program.source, setup.rest_of_program())?.map_err(unbuilt)
         };
         let (original, new) = rayon::join(|| build(None), || build(Some(code)));

@@ -6,7 +6,7 @@ use rand::Rng;
 use rayon::prelude::*;
 
 use super::steps::code_of;
-use crate::backend::c::Generated;
+use crate::backend::Generated;
 use crate::diagnostic::{Kind, Result};
 use crate::math::isl::{Allowance, in_time};
 use crate::space::{Hardware, Prepared, Shape, Space, Tuning, draw_steps};

@@ -130,11 +130,20 @@ impl Sizes {
         Sizes(text.split(',').filter_map(one).collect())
     }
 
+    /// Each with the variable or macro that it is for.
+    pub fn settings<'a>(&self, scop: &'a Scop) -> Result<Vec<(&'a str, i64)>> {
+        let named = |&(at, value): &(usize, i64)| Some((reducible(scop, at)?, value));
+        self.0
+            .iter()
+            .map(named)
+            .collect::<Option<_>>()
+            .ok_or_else(|| Error::internal("a screened size cannot be reduced"))
+    }
+
     /// `code` at these sizes.
     pub fn around(&self, scop: &Scop, code: &str) -> Result<String> {
-        self.0.iter().try_fold(code.to_owned(), |code, &(at, value)| {
-            let name = reducible(scop, at).ok_or_else(|| Error::internal("a screened size cannot be reduced"))?;
-            Ok(instrument::resized(scop, at, name, value, &code))
-        })
+        let settings = self.0.iter().zip(self.settings(scop)?);
+        Ok(settings
+            .fold(code.to_owned(), |code, (&(at, _), (name, value))| instrument::resized(scop, at, name, value, &code)))
     }
 }

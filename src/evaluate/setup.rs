@@ -57,10 +57,10 @@ pub struct Setup {
 impl Setup {
     pub fn builder(&self, program: &Program) -> Result<Builder> {
         let has_threads = program.regions.iter().any(Scop::needs_openmp);
-        Builder::new(
-            &self.compiler,
-            self.threads > 1 || has_threads || self.call.as_ref().is_some_and(|call| call.has_openmp),
-        )
+        let openmp = self.threads > 1 || has_threads || self.call.as_ref().is_some_and(|call| call.has_openmp);
+        let mut builder = Builder::new(&self.compiler, openmp)?;
+        builder.modules = program.modules.clone();
+        Ok(builder)
     }
 
     /// What the file is linked with.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::backend::c::{Generated, generate, generate_abridged};
+use crate::backend::{Generated, generate, generate_abridged};
 use crate::diagnostic::{Error, Result};
 use crate::recipe;
 use crate::transform::{Plan, Region, Step};

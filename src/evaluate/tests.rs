@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::real::RealPrograms;
 use super::*;
-use crate::backend::c::{Generated, generate};
+use crate::backend::{Generated, generate};
 use crate::diagnostic::Result;
 use crate::frontend::{self, Compiler, Program, Request};
 use crate::model::Scop;

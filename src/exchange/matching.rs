@@ -27,7 +27,9 @@ pub fn times(scop: &Scop, relations: &[Relation]) -> Result<Vec<Times>> {
             relations.len(),
             scop.statements.len()
         ))
-        .remedy("`polyseek deps` lists the region's; give Polly -polly-stmt-granularity=store"));
+        .remedy(
+            "`polyseek deps` lists the region's; if the file is Polly's, make it with -polly-stmt-granularity=store",
+        ));
     }
     let of_statement = |(id, relation): (StatementId, &Relation)| {
         let times = relation.times(scop[id].depth(), &|at, name| parameter(scop, at, name));

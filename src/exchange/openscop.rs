@@ -2,7 +2,7 @@
 //! the row is an inequality, the outputs, the inputs, the local variables, the parameters and the constant.
 
 use super::notation::{self, Tuple, union};
-use crate::backend::c::show_statement;
+use crate::backend::show_statement;
 use crate::diagnostic::{Error, Result};
 use crate::math::isl::Relation;
 use crate::math::{Atom, Dense, Polyhedron, QuasiAffine, Var};

@@ -49,8 +49,9 @@ pub fn write(scop: &Scop, schedule: &Schedule) -> String {
 }
 
 /// In the order of the numbers that their names end in.
+/// YAML's mark for the start of a document may come first, which isl does not know.
 pub fn read(text: &str) -> Result<Vec<Relation>> {
-    let mut relations = Relation::of_tree(text)?;
+    let mut relations = Relation::of_tree(text.trim_start().strip_prefix("---").unwrap_or(text))?;
     relations.sort_by_cached_key(|relation| {
         let name = relation.name();
         (name[name.trim_end_matches(|letter: char| letter.is_ascii_digit()).len()..].parse::<u64>().ok(), name)

@@ -344,6 +344,13 @@ impl Dump<'_> {
             Test::InRow { array, step, greatest } => {
                 format!("{} < the length of {} at subscript {step}", self.index(greatest), self.array(*array))
             }
+            Test::InBounds { array, step, least, greatest } => {
+                format!(
+                    "{} within the bounds of {} at subscript {step}",
+                    self.range(least, greatest, 1),
+                    self.array(*array)
+                )
+            }
             Test::IsArray { array, step } => format!("{} is an array at subscript {step}", self.array(*array)),
         };
         let condition = clause.only_if.iter().map(|condition| format!(" if {}", self.index(condition)));

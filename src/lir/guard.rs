@@ -52,10 +52,11 @@ pub struct Clause {
 impl Clause {
     pub fn indices(&self) -> impl Iterator<Item = &QuasiAffine> {
         let tested = match &self.test {
-            Test::Holds(index, _) | Test::InRow { greatest: index, .. } => Some(index),
+            Test::Holds(index, _) | Test::InRow { greatest: index, .. } => Some(vec![index]),
+            Test::InBounds { least, greatest, .. } => Some(vec![least, greatest]),
             Test::IsArray { .. } => None,
         };
-        self.only_if.iter().chain(tested)
+        self.only_if.iter().chain(tested.into_iter().flatten())
     }
 }
 
@@ -75,6 +76,8 @@ pub enum Test {
     Holds(QuasiAffine, Risk),
     /// The subscript at this step of the array's path is less than the length that its type has there.
     InRow { array: ArrayId, step: usize, greatest: QuasiAffine },
+    /// The subscripts at this step lie within the bounds that the array has there, which need not begin at 0.
+    InBounds { array: ArrayId, step: usize, least: QuasiAffine, greatest: QuasiAffine },
     /// What is subscripted at this step is an array, and not a pointer.
     IsArray { array: ArrayId, step: usize },
 }

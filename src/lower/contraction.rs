@@ -29,7 +29,7 @@ use crate::diagnostic::Result;
 use crate::lir::{self, Declare, Directive, Element, Expr, Kind, Loop, Node, Register, each_node};
 use crate::math::{Op, QuasiAffine};
 use crate::model::{Array, ArrayId, Home, Step, TypeName};
-use crate::transform::{Lifetime, Ring, bounding_box};
+use crate::transform::{Lifetime, Ring};
 
 /// One temporary, and what it has been given so far.
 struct Contraction<'a, 'b> {
@@ -51,7 +51,7 @@ pub fn run(lowering: &mut Lowering) -> Result<()> {
         let of_array = accesses.filter(|access| access.array == lifetime.array);
         let (origins, extents) = match &scop[lifetime.array].home {
             Home::Heap { origins, extents, .. } => (origins.clone(), extents.clone()),
-            _ => match bounding_box(scop, &of_array.flat_map(|access| access.cases.clone()).collect::<Vec<_>>())? {
+            _ => match scop.bounding_box(&of_array.flat_map(|access| access.cases.clone()).collect::<Vec<_>>())? {
                 Some(bounds) => bounds,
                 None => continue,
             },

@@ -89,6 +89,8 @@ fn guard(
     }
     let mut measurements = measurements(scop, untrimmed, temporaries)?;
     let clauses = distribute(clauses, &mut measurements);
+    // Fortran's variables are apart by its rules, and its front end has listed the exceptions.
+    used_extents.retain(|_| scop.fortran().is_none());
     let blocks = overlap::Blocks::of(scop, schedule, &used_extents, known)?;
     let mut inspector = Inspector { scop, known, temporaries, may_be_rough: true, is_rough: false, types: Vec::new() };
     let mut stages = blocks.stages(&mut inspector)?;
@@ -122,6 +124,10 @@ fn layout_tests(scop: &Scop, array: ArrayId, extent: &Extent) -> Vec<Test> {
     let mut tests = parts(&QuasiAffine::apply(Op::And, extent.conditions.clone()), risk);
     for (step, offsets) in extent.offsets.iter().enumerate().skip(1) {
         if let (Step::Index { pointer: false, .. }, Some((least, greatest))) = (&scop[array].path[step], offsets) {
+            if scop.fortran().is_some() {
+                tests.push(Test::InBounds { array, step, least: least.clone(), greatest: greatest.clone() });
+                continue;
+            }
             tests.extend(parts(&QuasiAffine::from(0).at_most(least), risk));
             tests.push(Test::InRow { array, step, greatest: greatest.clone() });
         }

@@ -51,13 +51,18 @@ const PASSES: &[(&str, Pass)] = &[
     ("allocation", super::allocation::run),
 ];
 
+/// Fortran has no vectors, addresses or prefetches. Its back end prints a statement's lanes as a short loop.
+const ONLY_FOR_C: [&str; 8] =
+    ["prefetch", "dots", "strength_reduction", "type_checks", "vectors", "transposes", "roundings", "row_pointers"];
+
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
     PASSES.iter().map(|(name, _)| *name)
 }
 
 fn run<'a>(legal: &'a Legal<'a>, passes: &[(&str, Pass)]) -> Result<Program<'a>> {
     let mut lowering = Lowering::new(legal);
-    for (name, pass) in passes {
+    for (name, pass) in passes.iter().filter(|(name, _)| legal.scop().fortran().is_none() || !ONLY_FOR_C.contains(name))
+    {
         pass(&mut lowering)?;
         if cfg!(any(test, debug_assertions)) {
             lir::verify(&lowering.program)

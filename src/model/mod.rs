@@ -1,7 +1,9 @@
 //! The model of a region: statements, domains, accesses, and the assumptions made to get them.
 
 mod array;
+mod boxes;
 mod expr;
+mod fortran;
 mod function;
 mod instructions;
 mod operator;
@@ -13,6 +15,7 @@ mod types;
 
 pub use array::{Array, Home, Step};
 pub use expr::{ArrayId, Body, Expr, Kind, Reference, Subscript, TypeName};
+pub use fortran::{Dimension, Fortran, Input, LOGICAL, SourceForm};
 pub use function::{Exact, Function, Rounding};
 pub use instructions::InstructionSet;
 pub use operator::{Binary, Increment, Unary};
@@ -259,6 +262,10 @@ pub struct Surroundings {
     pub includers_function: Option<String>,
     /// The exact functions of the standard library that the region calls, by their names.
     pub library: BTreeMap<String, Exact>,
+    /// The expression behind the text of each parameter. A variable is a `Local` in it, and an element a `Call` of its array.
+    pub formulas: BTreeMap<String, Expr>,
+    /// If the region is Fortran. The rest is then that of its restatement in C.
+    pub fortran: Option<std::sync::Arc<Fortran>>,
 }
 
 /// A static control part.
@@ -293,6 +300,10 @@ pub struct Scop {
 impl Scop {
     pub fn ids(&self) -> impl Iterator<Item = StatementId> + use<> {
         (0..self.statements.len()).map(StatementId)
+    }
+
+    pub fn fortran(&self) -> Option<&Fortran> {
+        self.surroundings.fortran.as_deref()
     }
 
     /// The source's name for a parameter, or for a counter of `statement`.

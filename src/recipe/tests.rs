@@ -2,7 +2,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
 use super::*;
-use crate::backend::c::generate;
+use crate::backend::generate;
 use crate::diagnostic::{Error, Kind};
 use crate::testing::region_of;
 

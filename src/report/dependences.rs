@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{count, table};
-use crate::backend::c::show_statement;
+use crate::backend::show_statement;
 use crate::deps::{Dependence, Kind};
 use crate::diagnostic::Result;
 use crate::math::{Notation, Var};

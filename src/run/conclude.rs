@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::job::{Job, Settings};
 use super::listing;
 use super::loaded::Loaded;
-use super::store::{self, BEST_FILE, BEST_RECIPE, Outcome, RunFolder, write_whole};
+use super::store::{self, BEST_RECIPE, Outcome, RunFolder, write_whole};
 use crate::diagnostic::Result;
 use crate::evaluate::Observer;
 use crate::os::{Hold, interrupted};
@@ -58,7 +58,7 @@ pub(super) fn conclude(
     let text = winners(loaded, job, &outcomes);
     let mut best = loaded.transformed(&recipe::generated(&text)?, observer)?;
     folder.write(BEST_RECIPE, text.as_bytes())?;
-    folder.write(BEST_FILE, &best.file)?;
+    folder.write(&store::best_file_name(&loaded.program.source.path), &best.file)?;
     settings.output.iter().try_for_each(|output| write_whole(output, best.text_for(Some(output))))?;
     let mut listings = store::listings(&folder.path);
     listings.iter_mut().for_each(|listing| listing.winner = best.loops.remove(&listing.region.saturating_sub(1)));

@@ -11,7 +11,7 @@ use super::ledger::Ledger;
 use super::loaded::Loaded;
 use super::store::{Columns, Outcome, RunFolder, Subject, Summary};
 use super::{doubts, identity, listing, parts};
-use crate::backend::c::Generated;
+use crate::backend::Generated;
 use crate::diagnostic::{Error, Kind, Result};
 use crate::evaluate::{
     Bench, Budget, Clock, Costs, Limits, Machine, Observer, Screening, Setup, Steps, Tolerance, Turn, Verdict, code_of,

@@ -10,6 +10,7 @@ use super::loaded::Loaded;
 use super::store::Identity;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::Machine;
+use crate::frontend::is_fortran;
 use crate::recipe;
 
 /// The extensions of the files that a compiler preprocesses.
@@ -41,7 +42,7 @@ pub fn of(loaded: &Loaded, settings: &Settings, job: &Job, machine: &Machine) ->
         "compiler": compiler.version()?,
         "flags": compiler.flags,
         "defines": compiler.defines,
-        "preprocessed_source": preprocessed(source.named(), &["-x", "c"])?,
+        "preprocessed_source": if is_fortran(&source.path) { String::new() } else { preprocessed(source.named(), &["-x", "c"])? },
         "other_sources": others().map(whole).collect::<Result<Vec<_>>>()?,
         "preprocessed_others": others().filter(has_headers).map(|path| preprocessed(path, &[])).collect::<Result<Vec<_>>>()?,
         "sizes": settings.values,
@@ -55,6 +56,12 @@ pub fn of(loaded: &Loaded, settings: &Settings, job: &Job, machine: &Machine) ->
         "searched_regions": lines,
         "shard": [settings.shard.index, settings.shard.count],
     });
+    if others().chain([source.path.as_path()]).any(is_fortran) {
+        let included = loaded.program.headers.iter().filter(|_| is_fortran(&source.path));
+        identity["fortran_compiler"] = compiler.fortran_version()?.into();
+        identity["fortran_flags"] = compiler.fortran.flags.clone().into();
+        identity["fortran_sources"] = included.map(|path| whole(path)).collect::<Result<Vec<_>>>()?.into();
+    }
     if !loaded.cuts.is_empty() {
         identity["cuts"] = recipe::print_cuts(&loaded.cuts).lines().collect();
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::job::Job;
 use super::loaded::Loaded;
 use super::store::{self, LISTINGS, Link, Listing, RunFolder};
-use crate::backend::c::show_statement;
+use crate::backend::show_statement;
 use crate::deps::{Dependence, distances};
 use crate::diagnostic::{Error, Result};
 use crate::transform::Region;

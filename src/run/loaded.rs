@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::store::ensure_distinct;
-use crate::backend::c::{Generated, generate, splice};
+use crate::backend::{Generated, generate, splice};
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::Observer;
 use crate::frontend::{self, Compiler, ORIGINAL_MACRO, Program, Request, Source, patch_lines};

@@ -9,7 +9,7 @@ use super::program::Program;
 use super::record::Record;
 use super::request::{Goal, Subject};
 use super::targets::{Function, Target};
-use crate::backend::c::splice;
+use crate::backend::splice;
 use crate::diagnostic::{Error, Result};
 use crate::recipe;
 use crate::run::{Replacement, ensure_distinct, write_whole};

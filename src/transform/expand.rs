@@ -8,15 +8,11 @@
 use super::write_back::{CopyOut, write_back};
 use crate::deps::{Dependences, Kind as Dependence, is_covered};
 use crate::diagnostic::{Error, Result};
-use crate::math::isl::Set;
-use crate::math::{Op, Polyhedron, QuasiAffine, Var};
+use crate::math::{QuasiAffine, Var};
 use crate::model::{
-    Access, Array, ArrayId, Body, Case, Expr, Home, Kind, Reference, Scalar, Scop, Statement, StatementId, Subscript,
+    Access, Array, ArrayId, Body, Expr, Home, Kind, Reference, Scalar, Scop, Statement, StatementId, Subscript,
     TypeName,
 };
-
-/// A subscript that starts below this is counted from 0, which wastes a few elements and saves a subtraction.
-const ORIGIN_LIMIT: i64 = 64;
 
 /// The statements in one loop that use the temporary, and the number of loops down to that one.
 struct Scope {
@@ -119,26 +115,6 @@ pub fn expand(
     Ok(expanded)
 }
 
-/// The first subscript and the extent in each dimension of a box that holds the elements of all `cases`.
-pub fn bounding_box(scop: &Scop, cases: &[Case]) -> Result<Option<(Vec<QuasiAffine>, Vec<QuasiAffine>)>> {
-    let known = Set::of(std::slice::from_ref(&scop.assumptions.sizes));
-    let mut origins = Vec::new();
-    let mut extents = Vec::new();
-    for at in 0..cases.first().map_or(0, |case| case.subscripts.len()) {
-        let graph =
-            |case: &Case| Some(case.domain.clone().with_equality(case.subscripts[at].clone()? - Var::Temporary(0)));
-        let values = Set::of(&cases.iter().filter_map(graph).collect::<Vec<Polyhedron>>()).intersect(&known);
-        let range = values.without_floors().range(&Var::Temporary(0).into(), |var| matches!(var, Var::Parameter(_)))?;
-        let Some((low, high)) = range else { return Ok(None) };
-        let low = low.as_expression(&known)?;
-        let high = high.as_expression(&known)?;
-        let low = if low.as_constant().is_some_and(|low| (0..ORIGIN_LIMIT).contains(&low)) { 0.into() } else { low };
-        extents.push(QuasiAffine::apply(Op::Max, vec![high - &low + 1, 1.into()]));
-        origins.push(low);
-    }
-    Ok(Some((origins, extents)).filter(|_| !cases.is_empty()))
-}
-
 /// The new array is indexed by the counters at `depths`, then as the old one. Returns what a live array needs of it.
 fn expand_scope(scop: &mut Scop, array: ArrayId, scope: &Scope, depths: &[usize]) -> Result<Vec<CopyOut>> {
     let id = ArrayId(scop.arrays.len());
@@ -161,7 +137,8 @@ fn expand_scope(scop: &mut Scop, array: ArrayId, scope: &Scope, depths: &[usize]
             cases.extend(access.cases.clone());
         }
     }
-    let (origins, extents) = bounding_box(scop, &cases)?
+    let (origins, extents) = scop
+        .bounding_box(&cases)?
         .ok_or_else(|| Error::refused(format!("the expansion of `{}` has no bounded size", scop[array].label())))?;
     let name = scop.unused_name(&format!("{}_each", scop[array].name));
     scop.arrays.push(Array::on_heap(name, (TypeName::ElementOf(array), scop[array].element), extents, origins));

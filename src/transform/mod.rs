@@ -26,7 +26,7 @@ mod write_back;
 pub use buffers::Layout;
 pub use coalesce::coalesce;
 use editor::Editor;
-pub use expand::{bounding_box, expand};
+pub use expand::expand;
 pub use graph::components;
 pub use legality::{Carried, Legal};
 pub use lifetime::{Lifetime, Ring};

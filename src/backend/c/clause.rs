@@ -89,6 +89,8 @@ impl Clause {
                     values: vec![("its greatest value".into(), greatest), ("the row's length".into(), length)],
                 }
             }
+            // Only Fortran has such bounds, and its own guard tests them.
+            Test::InBounds { .. } => Clause { test: "1".into(), failure: String::new(), values: Vec::new() },
             Test::IsArray { array, step } => {
                 let object = designate_first(&printer.scop[array], step);
                 let failure = format!("`{object}` is not an array");

@@ -7,7 +7,7 @@ use crate::model::{Fact, Scop};
 /// As many as fit a line, when names are short.
 const TESTS_A_LINE: usize = 6;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Conditionals {
     /// Conditions under which a fact about macros fails.
     failures: Vec<String>,

@@ -3,14 +3,14 @@
 use super::loops;
 use super::macros::enclose;
 use super::printer::Printer;
-use super::region::generate;
+use super::region::print;
 use super::trips;
 use super::variables::{clause_names, is_moved, is_shared};
 use crate::deps::Dependences;
 use crate::diagnostic::{self, Result};
 use crate::frontend::{declare, rename};
 use crate::lir::{Node, Statement};
-use crate::lower::{Temporaries, visit_points};
+use crate::lower::{Temporaries, lower, visit_points};
 use crate::math::isl::Set;
 use crate::math::{Polyhedron, Var};
 use crate::model::{
@@ -308,5 +308,5 @@ pub fn footprint(scop: &Scop) -> Result<String> {
         });
     }
     let legal = Legal::check(&watched, &Dependences::of(scop)?, Schedule::original(scop))?;
-    Ok(code + &generate(&legal)?.around(""))
+    Ok(code + &print(&lower(&legal)?).around(""))
 }

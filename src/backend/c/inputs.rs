@@ -57,6 +57,12 @@ pub fn fill_inputs(scop: &Scop, arrays: &[ArrayId], integer_limit: i64, unknown_
             if *pointer {
                 low = end(Op::Min, |range| range.0.clone());
                 high = end(Op::Max, |range| range.1.clone());
+                if let Some(input) = scop.fortran().and_then(|fortran| fortran.input(&array.name)) {
+                    // The quicker subscripts begin at their lower bounds, and so reach into other rows.
+                    let beyond = format!("__builtin_labs({})", input.offset(input.dimensions.len() - 1));
+                    let rows = format!("(1 + {beyond} * {} / (long)sizeof {holder}[0])", input.ty.bytes());
+                    (low, high) = (format!("{low} - {rows}"), format!("{high} + {rows}"));
+                }
                 let is_cast = at > 0 && matches!(array.path[at - 1], Step::Cast(_));
                 let pointer = designate(array, at - usize::from(is_cast), &index);
                 printer.line(format!("polyseek_allocate((void *)&{pointer}, {low}, {high}, sizeof {holder}[0]);"));

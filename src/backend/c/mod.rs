@@ -42,5 +42,5 @@ mod variables;
 
 pub use diagnosis::Diagnosis;
 pub use expression::show_statement;
-pub use region::{Generated, generate, generate_abridged};
-pub use splice::splice;
+pub use region::{Generated, print};
+pub use splice::{line_end, splice};

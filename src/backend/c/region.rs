@@ -1,15 +1,10 @@
 //! The text that replaces a region.
 
-use std::collections::BTreeMap;
-
 use super::conditionals::Conditionals;
 use super::macros::{Enclosure, enclosure, indented};
 use super::printer::Printer;
 use super::{guard, loops, outline, storage, team};
-use crate::diagnostic::Result;
 use crate::lir::{Program, statement_count};
-use crate::lower::{lower, trap_idle_loops};
-use crate::transform::Legal;
 
 /// What stands before loops that invite false warnings.
 const QUIETING: [&str; 6] = [
@@ -27,6 +22,8 @@ pub struct Generated {
     /// The lines before and after the user's own statements.
     before: Vec<String>,
     after: Vec<String>,
+    /// What stands for `before` where the region is measured by itself, if that differs.
+    framed: Vec<String>,
     /// What decides, in the user's file, whether the code is compiled.
     conditionals: Conditionals,
     /// The generated loops alone, and the number of statements in them.
@@ -35,6 +32,21 @@ pub struct Generated {
 }
 
 impl Generated {
+    /// Code that no preprocessor has a say in.
+    pub fn of_lines(
+        [before, after]: [Vec<String>; 2],
+        framed: Vec<String>,
+        loops: Vec<String>,
+        size: usize,
+    ) -> Generated {
+        Generated { before, after, framed, conditionals: Conditionals::default(), loops, size }
+    }
+
+    /// The lines for measuring, with `fallback` in the original's place.
+    pub fn framed(&self, fallback: &str) -> Vec<String> {
+        [&self.framed[..], &[fallback.into()], &self.after].concat()
+    }
+
     /// The code with `original` as its fallback.
     pub fn around(&self, original: &str) -> String {
         format!("{}\n{original}\n{}", self.before.join("\n"), self.after.join("\n"))
@@ -44,6 +56,7 @@ impl Generated {
     pub fn or_else(self, other: Generated) -> Generated {
         Generated {
             before: [self.before, other.before].concat(),
+            framed: [self.framed, other.framed].concat(),
             after: [other.after, self.after].concat(),
             conditionals: self.conditionals.and(other.conditionals),
             size: self.size + other.size,
@@ -59,7 +72,7 @@ impl Generated {
     }
 
     /// The lines around the original in the user's file.
-    pub(super) fn as_configured(&self) -> [Vec<String>; 2] {
+    pub fn as_configured(&self) -> [Vec<String>; 2] {
         let (tests, changed) = (self.conditionals.tests(), &self.conditionals.changed);
         if tests.is_empty() {
             return [self.before.clone(), self.after.clone()];
@@ -74,18 +87,7 @@ impl Generated {
     }
 }
 
-pub fn generate(legal: &Legal) -> Result<Generated> {
-    Ok(print(&lower(legal)?))
-}
-
-/// The code, and a shorter one that is good only for the values `seen` of the region's integers, if some loops seem idle there.
-pub fn generate_abridged(legal: &Legal, seen: &BTreeMap<String, i64>) -> Result<(Generated, Option<Generated>)> {
-    let mut program = lower(legal)?;
-    let whole = print(&program);
-    Ok((whole, trap_idle_loops(&mut program, seen).then(|| print(&program))))
-}
-
-fn print(program: &Program) -> Generated {
+pub fn print(program: &Program) -> Generated {
     let mut printer = Printer::with_buffers(program.scop, program.arrays.clone(), &program.buffers);
     // The new branch is printed first, so that its loops get the best names and its vector types are known.
     let loops = printer.indented(|printer| print_new_branch(printer, program));
@@ -116,6 +118,7 @@ fn print(program: &Program) -> Generated {
     Generated {
         before: opening.into_iter().chain(indented(&printer.lines)).collect(),
         after: ["  }".to_owned()].into_iter().chain(closing).collect(),
+        framed: Vec::new(),
         conditionals: Conditionals::of(program.scop, &facts, &printer.names.prefix),
         loops,
         size: statement_count(&program.loops),

@@ -4,7 +4,7 @@ use super::region::Generated;
 use crate::model::Scop;
 
 /// How the file's lines end.
-pub(super) fn line_end(file: &[u8]) -> &'static str {
+pub fn line_end(file: &[u8]) -> &'static str {
     let is_crlf = file.iter().position(|&byte| byte == b'\n').is_some_and(|at| file[..at].ends_with(b"\r"));
     if is_crlf { "\r\n" } else { "\n" }
 }

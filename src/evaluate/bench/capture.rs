@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use super::{Bench, Candidate, FOREVER, Timing, Tried};
 use crate::backend::c::{driver, harness, instrument, recording};
+use crate::backend::fortran;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::Setup;
-use crate::evaluate::build::Compiled;
+use crate::evaluate::build::{Builder, Compiled};
 use crate::evaluate::caches::cold_distance;
 use crate::evaluate::host::{Arrival, Host, Silence};
 use crate::evaluate::screen::Sizes;
-use crate::frontend::Program;
+use crate::frontend::{Program, Source};
 use crate::model::Scop;
 use crate::os::{self, Room, show_bytes};
 
@@ -47,6 +48,34 @@ fn ensure_fits(bytes: u64, room: Room) -> Result<()> {
     .remedy("use smaller data, or give the job more memory"))
 }
 
+/// The text of the program that holds the region's data, the file that this stands for, and the program's other files.
+fn host_sources(
+    program: &Program,
+    scop: &Scop,
+    setup: &Setup,
+    builder: &Builder,
+) -> Result<(Vec<u8>, Source, Vec<PathBuf>)> {
+    let (mut source, mut others) = (program.source.clone(), setup.rest_of_program().to_vec());
+    let text = match (setup.runs_program(program)?, setup.call.as_ref().and_then(|call| call.site), scop.fortran()) {
+        (true, Some(site), _) => recording::chosen_site(site).into_bytes(),
+        (true, None, None) => instrument::capturing(program, &setup.winners, scop)?,
+        (true, None, Some(own)) => {
+            others.push(builder.write(fortran::harness::receiver(scop, own).as_bytes())?);
+            fortran::harness::capturing(program, &setup.winners, scop, own)
+        }
+        (false, _, own) => {
+            others = if program.has_main && own.is_none() { setup.others.clone() } else { Vec::new() };
+            source.path.set_extension(if own.is_some() {
+                "c".as_ref()
+            } else {
+                program.source.path.extension().unwrap_or_default()
+            });
+            driver::program(scop, &setup.values)?.into_bytes()
+        }
+    };
+    Ok((text, source, others))
+}
+
 impl<'a> Bench<'a> {
     /// Runs the program as far as the region. `on_slow_start` is called if that takes long.
     pub fn capture(
@@ -56,14 +85,7 @@ impl<'a> Bench<'a> {
         on_slow_start: &mut dyn FnMut(Duration),
     ) -> Result<Bench<'a>> {
         let builder = setup.builder(program)?;
-        let (text, others) = match (setup.runs_program(program)?, setup.call.as_ref().and_then(|call| call.site)) {
-            (true, Some(site)) => (recording::chosen_site(site).into_bytes(), setup.rest_of_program()),
-            (true, None) => (instrument::capturing(program, &setup.winners, scop)?, setup.rest_of_program()),
-            (false, _) => (
-                driver::program(scop, &setup.values)?.into_bytes(),
-                if program.has_main { &setup.others[..] } else { &setup.others[..0] },
-            ),
-        };
+        let (text, source, others) = host_sources(program, scop, setup, &builder)?;
         let prelude = harness::prelude(scop, !setup.values.is_empty());
         let [original, footprint, values] = ["polyseek_original", "polyseek_footprint", "polyseek_values"];
         let original_text = harness::function(scop, original, &scop.surroundings.region);
@@ -75,7 +97,7 @@ impl<'a> Bench<'a> {
         ]
         .concat();
         let (built, library) = rayon::join(
-            || builder.program(&text, &program.source, others),
+            || builder.program(&text, &source, &others),
             || builder.library(&support, &[], Duration::from_secs(900)),
         );
         let unbuilt = |what: &str, complaint: String| Error::refused(format!("cannot build {what}:\n{complaint}"));
@@ -90,7 +112,8 @@ impl<'a> Bench<'a> {
         })?;
 
         let function = |symbol: &str| Compiled { library: library.clone(), symbol: symbol.to_owned() };
-        let original = Candidate { compiled: function(original), text: original_text.into(), _library: None };
+        let original =
+            Candidate { compiled: function(original), text: original_text.into(), is_fortran: false, _library: None };
         let start = Instant::now();
         let mut host = Host::start(&built, &builder, setup)?;
         let mut arrival = host.await_arrival(SLOW_START.min(setup.startup_limit))?;

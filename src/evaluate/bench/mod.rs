@@ -10,7 +10,8 @@ use super::effort::Effort;
 use super::host::{Host, Reply, Silence};
 use super::screen::Sizes;
 use super::{Setup, Tolerance};
-use crate::backend::c::{Diagnosis, Generated, harness};
+use crate::backend::c::{Diagnosis, harness};
+use crate::backend::{Generated, fortran};
 use crate::diagnostic::{Error, Result};
 use crate::model::Scop;
 use crate::search::Score;
@@ -100,6 +101,7 @@ impl Drop for Library {
 pub struct Candidate {
     compiled: Compiled,
     text: Arc<str>,
+    is_fortran: bool,
     _library: Option<Arc<Library>>,
 }
 
@@ -127,6 +129,10 @@ pub struct Bench<'a> {
     has_exact: bool,
     /// The sizes at which candidates are built, if they are not the program's.
     sizes: Sizes,
+}
+
+fn symbol(number: usize) -> String {
+    format!("polyseek_candidate_{number}")
 }
 
 /// Passes on a child's silence as the candidate's outcome.
@@ -203,16 +209,47 @@ impl<'a> Bench<'a> {
 
     /// Compiles candidates in parallel. Nothing is timed meanwhile.
     pub fn compile(&self, codes: &[&Generated], limit: Duration) -> Result<Vec<Built<Candidate>>> {
-        self.compile_texts(codes.iter().map(|code| code.around(harness::FALLBACK)).collect(), limit)
+        let Some(own) = self.scop.fortran() else {
+            return self.compile_texts(codes.iter().map(|code| code.around(harness::FALLBACK)).collect(), limit);
+        };
+        let sizes = self.sizes.settings(self.scop)?;
+        let procedure = |(at, code): (usize, &&Generated)| {
+            let symbol = symbol(at);
+            let text =
+                fortran::harness::procedure(self.scop, own, (&symbol, code), &sizes, !self.setup.values.is_empty());
+            (symbol, text)
+        };
+        self.compile_functions(codes.iter().enumerate().map(procedure).collect(), true, limit)
     }
 
+    /// The same for statements in C.
     fn compile_texts(&self, texts: Vec<String>, limit: Duration) -> Result<Vec<Built<Candidate>>> {
         let function = |(at, text): (usize, &String)| {
-            let symbol = format!("polyseek_candidate_{at}");
-            let text = harness::function(self.scop, &symbol, &self.sizes.around(self.scop, text)?);
-            Ok((symbol, text))
+            Ok((symbol(at), harness::function(self.scop, &symbol(at), &self.sizes.around(self.scop, text)?)))
         };
-        let functions = texts.iter().enumerate().map(function).collect::<Result<Vec<_>>>()?;
+        self.compile_functions(texts.iter().enumerate().map(function).collect::<Result<_>>()?, false, limit)
+    }
+
+    /// A library of functions in one language or the other.
+    fn library(
+        &self,
+        text: &str,
+        is_fortran: bool,
+        flags: &[&str],
+        limit: Duration,
+    ) -> Result<Built<std::path::PathBuf>> {
+        match is_fortran {
+            true => self.builder.fortran_library(text, flags, limit),
+            false => self.builder.library(&(self.prelude.clone() + text), flags, limit),
+        }
+    }
+
+    fn compile_functions(
+        &self,
+        functions: Vec<(String, String)>,
+        is_fortran: bool,
+        limit: Duration,
+    ) -> Result<Vec<Built<Candidate>>> {
         let mut library: Option<Arc<Library>> = None;
         let candidate = |(built, (_, text)): (Built<Compiled>, (String, String))| {
             let compiled = built?;
@@ -220,11 +257,11 @@ impl<'a> Bench<'a> {
                 .take()
                 .filter(|library| library.0 == compiled.library)
                 .or_else(|| Some(Arc::new(Library(compiled.library.clone()))));
-            Ok(Candidate { compiled, text: text.into(), _library: library.clone() })
+            Ok(Candidate { compiled, text: text.into(), is_fortran, _library: library.clone() })
         };
         Ok(self
             .builder
-            .functions(&self.prelude, &functions, limit)?
+            .functions(&functions, &|text, limit| self.library(text, is_fortran, &[], limit), limit)?
             .into_iter()
             .zip(functions)
             .map(candidate)
@@ -331,14 +368,11 @@ impl<'a> Bench<'a> {
     }
 
     fn run_exactly(&mut self, candidate: &Candidate, cut_off: f64) -> Tried<()> {
-        let library = match self.builder.library(
-            &(self.prelude.clone() + &candidate.text),
-            &EXACT_FLAGS,
-            Duration::from_secs(300),
-        )? {
-            Ok(library) => Library(library),
-            Err(complaint) => return Ok(Err(Outcome::CompileError(complaint))),
-        };
+        let library =
+            match self.library(&candidate.text, candidate.is_fortran, &EXACT_FLAGS, Duration::from_secs(300))? {
+                Ok(library) => Library(library),
+                Err(complaint) => return Ok(Err(Outcome::CompileError(complaint))),
+            };
         let child: Reply<u32> =
             self.host.load(&Compiled { library: library.0.clone(), ..candidate.compiled.clone() })?;
         let mut counters = Counters::open(&[], heard!(Ok::<_, Error>(child)));

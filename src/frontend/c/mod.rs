@@ -29,7 +29,7 @@ pub use definitions::{
 };
 pub use discover::Refusal;
 pub use outline::{Nest, Outline, Position, Size};
-pub use preprocess::compiler::Compiler;
+pub use preprocess::compiler::{Compiler, FortranCompiler};
 pub use preprocess::database::{Listed, from_database, whole_database};
 pub use preprocess::lex::rename;
 pub use preprocess::patch_lines::{GENERATED_SUFFIX, ORIGINAL_MACRO, PatchLine, patch_lines};
@@ -44,7 +44,7 @@ use self::preprocess::source::Marked;
 use crate::diagnostic::{Error, Kind, Result};
 use crate::model::Scop;
 
-/// A C file and its regions, of which there is at least one.
+/// A file and its regions, of which there is at least one.
 #[derive(Clone, Debug)]
 pub struct Program {
     /// The file that holds the regions.
@@ -55,6 +55,8 @@ pub struct Program {
     pub has_main: bool,
     /// The files that it includes.
     pub headers: Vec<PathBuf>,
+    /// Those of them that hold the modules which it uses, if it is Fortran.
+    pub modules: Vec<PathBuf>,
     /// With `--function`, why the other loops are not regions.
     pub skipped: Vec<Error>,
 }
@@ -69,6 +71,17 @@ pub fn read(path: &Path, request: &Request) -> Result<Program> {
         program.skipped.extend(notes);
         Ok(program)
     })
+}
+
+/// The model of the one region that `text` marks. Unless it `is_whole`, a loop that is not affine is refused in favour of those in it.
+pub fn read_text(text: &str, request: &Request, is_whole: bool) -> Result<Scop> {
+    let source = Source { path: "polyseek-region.c".into(), bytes: text.into(), includer: None, ignores_patch: false };
+    let mut marked = source.marked()?;
+    marked.iter_mut().filter(|_| !is_whole).for_each(|region| region.replaced = region.original.clone());
+    region::analyse(&source, &marked, request)?
+        .regions
+        .pop()
+        .ok_or_else(|| Error::internal("a restated region is lost"))
 }
 
 /// What the front end makes of the loops of some functions, of which none need be analysable.
@@ -120,6 +133,7 @@ fn read_source(source: Source, request: &Request) -> Result<Program> {
             stretches: analysis.stretches,
             has_main: analysis.has_main,
             headers: analysis.headers,
+            modules: Vec::new(),
             skipped,
         });
     }

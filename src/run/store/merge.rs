@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::folder::{lock, occupant};
 use super::summary::Part;
 use super::{
-    BEST_FILE, BEST_RECIPE, Baseline, Columns, Entry, JOURNAL, LISTINGS, Row, Run, RunFolder, SUMMARY, Summary,
-    ensure_distinct, write_whole,
+    BEST_RECIPE, Baseline, Columns, Entry, JOURNAL, LISTINGS, Row, Run, RunFolder, SUMMARY, Summary, ensure_distinct,
+    write_whole,
 };
 use crate::diagnostic::{Error, Result};
 
@@ -215,11 +215,12 @@ pub fn merge(paths: &[PathBuf], out: &Path, mix_machines: bool) -> Result<Vec<St
             .iter()
             .map(|baseline| Entry::Original(Baseline { shard: Some(shard.number), ..baseline.clone() }))
     });
+    let best_name = best.run.best_name.clone();
     let files = [
         (JOURNAL, Some(baselines.map(|entry| entry.line()).collect::<Result<Vec<_>>>()?.concat())),
         (LISTINGS, Some(serde_json::to_vec_pretty(&best.run.listings).map_err(Error::internal)?)),
         (BEST_RECIPE, best.run.best_recipe.clone().map(String::into_bytes)),
-        (BEST_FILE, best.run.best_file.clone()),
+        (&best_name, best.run.best_file.clone()),
     ];
     let (columns, rows) = interleave(&mut shards);
     summary.counters = Some(columns.events.clone());

@@ -20,15 +20,25 @@ pub use stored::{Link, Listing, Run, listings};
 pub use summary::{Identity, Outcome, Summary};
 pub use table::{Columns, Row, Status, Subject};
 
+use crate::frontend::is_fortran;
+
 /// The version of a run folder's files: the one that this release writes, and the newest that it reads.
 const FORMAT: u64 = 1;
 const TABLE: &str = "results.csv";
 const JOURNAL: &str = "journal.jsonl";
 const SUMMARY: &str = "summary.json";
 pub const LISTINGS: &str = "regions.json";
-pub const BEST_FILE: &str = "best.c";
+const BEST_FILE: &str = "best.c";
 pub const BEST_RECIPE: &str = "best.recipe";
 pub const REPORT: &str = "report.html";
+
+/// The name of the file with the winners, for a run on `source`. A Fortran file keeps its suffix, which tells its form.
+pub fn best_file_name(source: &Path) -> String {
+    source
+        .extension()
+        .filter(|_| is_fortran(source))
+        .map_or(BEST_FILE.into(), |suffix| format!("best.{}", suffix.display()))
+}
 
 /// The files that a run in `folder` writes.
 pub fn run_files(folder: &Path) -> [PathBuf; 7] {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::log::whole_lines;
 use super::sheet::{self, Table};
-use super::{BEST_FILE, BEST_RECIPE, Baseline, Columns, JOURNAL, LISTINGS, Row, Subject, Summary, TABLE, journal};
+use super::{BEST_RECIPE, Baseline, Columns, JOURNAL, LISTINGS, Row, Subject, Summary, TABLE, best_file_name, journal};
 use crate::diagnostic::{Error, Result};
 
 /// A dependence between the statements at two positions.
@@ -46,6 +46,7 @@ pub struct Run {
     pub listings: Vec<Listing>,
     pub best_recipe: Option<String>,
     pub best_file: Option<Vec<u8>>,
+    pub best_name: String,
 }
 
 impl Run {
@@ -68,6 +69,8 @@ impl Run {
         };
         let file = |name: &str| std::fs::read(folder?.join(name)).ok();
         let entries = journal::parse(&file(JOURNAL).unwrap_or_default(), usize::MAX).0;
+        let source = summary.as_ref().map_or("", |summary| &summary.source);
+        let best_name = best_file_name(Path::new(source));
         Ok(Run {
             path: path.to_owned(),
             folder: folder.map(PathBuf::from),
@@ -78,7 +81,8 @@ impl Run {
             baselines: entries.iter().filter_map(|entry| entry.baseline().cloned()).collect(),
             listings: folder.map(listings).unwrap_or_default(),
             best_recipe: file(BEST_RECIPE).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
-            best_file: file(BEST_FILE),
+            best_file: file(&best_name),
+            best_name,
         })
     }
 

@@ -41,9 +41,9 @@ pub use hardware::Hardware;
 use self::drawn::Drawn;
 use self::skeleton::Skeleton;
 use super::{Extents, Prepared};
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::Result;
 use crate::recipe::Template;
-use crate::transform::{AffineSchedule, Region, Step, Uncarried};
+use crate::transform::{AffineSchedule, Named, Region, Step, Uncarried};
 
 /// The least and the most time that isl's scheduler gets for one tree.
 const PATIENCE: [Duration; 2] = [Duration::from_millis(700), Duration::from_secs(3)];
@@ -149,7 +149,7 @@ impl Tuning {
         Some(Genome { skeleton: self.skeletons.len() + number, ..first })
     }
 
-    /// The steps that give a legal schedule the tiles and vectors that the model would try first.
+    /// The steps that give a legal schedule the first legal tiles and vectors that the model would try, if there are any.
     pub fn tiled(
         prepared: &Prepared,
         schedule: &AffineSchedule,
@@ -161,10 +161,22 @@ impl Tuning {
         let uncarried = Uncarried::of(scop, prepared.region.dependences())?;
         let tree = source_trees::of_schedule(&schedule.tree(scop), &uncarried)?;
         let skeleton = [Skeleton::of_tree(prepared.clone(), tree, sizes, &uncarried)?];
-        let first = model::seeds(&skeleton, &model::STYLES, &hardware).into_iter().next();
-        let steps =
-            nest::steps(&skeleton[0], &first.ok_or_else(|| Error::internal("a skeleton has no seed"))?, &hardware)?;
-        Ok(hardware.step().into_iter().chain(steps).collect())
+        let steps = |seed| {
+            Some(
+                hardware
+                    .step()
+                    .into_iter()
+                    .chain(nest::steps(&skeleton[0], &seed, &hardware).ok()?)
+                    .collect::<Vec<_>>(),
+            )
+        };
+        // The plan has the preparation already.
+        let is_legal = |steps: &Vec<Step>| {
+            let own: Vec<_> = steps.iter().filter(|step| !prepared.steps.contains(step)).cloned().collect();
+            prepared.region.unchanged().then(&own).is_ok_and(|plan| plan.check().is_ok())
+        };
+        let first = model::seeds(&skeleton, &model::STYLES, &hardware).into_iter().filter_map(steps).find(is_legal);
+        Ok(first.unwrap_or_else(|| prepared.scheduled(Named::over_counters(scop, schedule.clone()))))
     }
 
     /// Those that come near the best by their estimates, and the others.

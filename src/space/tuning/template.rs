@@ -7,7 +7,7 @@ use super::genome::BandGenes;
 use super::hardware::Hardware;
 use super::section::{self, Section, Test, Trials};
 use super::skeleton::{Band, Node, Skeleton, costliest};
-use crate::backend::c::show_statement;
+use crate::backend::show_statement;
 use crate::diagnostic::Result;
 use crate::math::isl::Allowance;
 use crate::model::StatementId;

@@ -361,6 +361,8 @@ impl Walker<'_, '_> {
             is_c89: !unit.text.macro_names.contains("__STDC_VERSION__"),
             includers_function: unit.includers_function(site.source),
             library: Default::default(),
+            formulas: self.formulas.clone(),
+            fortran: None,
         }
     }
 }

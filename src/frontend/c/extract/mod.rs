@@ -10,6 +10,7 @@ pub mod casts;
 pub mod data_bounds;
 pub mod draft;
 pub mod finish;
+pub mod formulas;
 pub mod induction;
 pub mod last_values;
 pub mod layout;

@@ -1,6 +1,7 @@
 //! Integers that do not change in the region become its parameters.
 
 use super::draft::{Draft, DraftParameter};
+use super::formulas::formula;
 use super::walk::Walker;
 use crate::frontend::c::preprocess::lex::Token;
 use crate::frontend::c::preprocess::macros::Kept;
@@ -54,6 +55,7 @@ impl Walker<'_, '_> {
     pub fn parameter(&mut self, term: &Term) -> Option<QuasiAffine> {
         let ty = term.ty.integer().filter(|_| self.is_steady(term))?;
         let text = term.text(&self.unit.symbols.variables)?;
+        self.formulas.extend(formula(term, &self.unit.symbols.variables).map(|formula| (text.clone(), formula)));
         let is_macro = |name: &str| matches!(self.unit.kept.get(name), Some(Kept::Constant(_)));
         self.facts.insert(if is_macro(&text) {
             Fact::Constant(text.clone(), ty)

@@ -12,7 +12,7 @@ use crate::frontend::c::resolve::term::{Form, Route, Stmt, Term};
 use crate::frontend::c::resolve::unit::Unit;
 use crate::math::Polyhedron;
 use crate::math::isl::Set;
-use crate::model::{Array, ArrayId, Body, Fact, Loop};
+use crate::model::{Array, ArrayId, Body, Expr, Fact, Loop};
 
 /// The fields on a route. `p = p->next` would make them endless, and the guard finds a store that a longer one hides.
 const FIELD_LIMIT: usize = 8;
@@ -64,6 +64,7 @@ pub struct Walker<'u, 'a> {
     /// The flag of the branches on data around a loop.
     pub predicate: Option<Term>,
     pub parameters: Vec<DraftParameter>,
+    pub formulas: BTreeMap<String, Expr>,
     /// The last term that was no parameter only because it might trap if evaluated on entry.
     pub too_early: Option<Range<usize>>,
     pub pinned: BTreeMap<String, i64>,
@@ -109,6 +110,7 @@ impl<'u, 'a> Walker<'u, 'a> {
             uncertain: false,
             predicate: None,
             parameters: Vec::new(),
+            formulas: BTreeMap::new(),
             too_early: None,
             pinned: findings.pinned,
             violations: Vec::new(),

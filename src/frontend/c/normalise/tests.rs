@@ -1,6 +1,6 @@
 //! Each rewrite, by the statements of the model that come of it.
 
-use crate::backend::c::show_statement;
+use crate::backend::show_statement;
 use crate::testing::region;
 
 fn statements(loops: &str) -> Vec<String> {

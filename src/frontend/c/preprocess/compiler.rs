@@ -1,12 +1,15 @@
 //! The user's compiler and its flags.
 
 pub(super) mod arguments;
+mod fortran;
 mod linking;
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
+
+pub use self::fortran::FortranCompiler;
 
 use self::arguments::{Argument, Role};
 use super::patch_lines::ORIGINAL_MACRO;
@@ -20,12 +23,14 @@ pub struct Compiler {
     pub flags: Vec<String>,
     pub defines: Vec<String>,
     pub includes: Vec<PathBuf>,
+    pub fortran: FortranCompiler,
 }
 
 impl Default for Compiler {
     fn default() -> Compiler {
-        let flags = vec!["-O3".into(), "-march=native".into()];
-        Compiler { program: vec!["cc".into()], flags, defines: Vec::new(), includes: Vec::new() }
+        let flags: Vec<String> = vec!["-O3".into(), "-march=native".into()];
+        let fortran = FortranCompiler { program: vec!["gfortran".into()], flags: flags.clone() };
+        Compiler { program: vec!["cc".into()], flags, defines: Vec::new(), includes: Vec::new(), fortran }
     }
 }
 
@@ -43,6 +48,16 @@ fn as_text(headers: Vec<Argument>) -> Vec<String> {
     let bypasses_driver = headers.iter().filter_map(|header| header.value_of("-include")).any(is_precompiled);
     let words = headers.into_iter().flat_map(|header| [header.name].into_iter().chain(header.value));
     words.flat_map(|word| bypasses_driver.then(|| "-Xpreprocessor".into()).into_iter().chain([word])).collect()
+}
+
+/// What a compiler has printed, or its complaint.
+fn printed(output: Output, task: &str) -> Result<Vec<u8>> {
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    let lines: Vec<_> = complaint.lines().take(12).map(|line| format!("\n  {line:.300}")).collect();
+    Err(Error::refused(format!("the compiler cannot {task}:{}", lines.concat())))
 }
 
 impl Compiler {
@@ -99,6 +114,7 @@ impl Compiler {
             flags: self.arguments(&roles).into_iter().flat_map(moved).collect(),
             defines: self.defines.clone(),
             includes: self.includes.iter().map(|folder| copy(folder).unwrap_or(folder.clone())).collect(),
+            fortran: self.fortran.clone(),
         }
     }
 
@@ -147,13 +163,7 @@ impl Compiler {
 
     /// Runs `command` and returns what it printed. `task` completes "the compiler cannot".
     pub fn run(&self, command: &mut Command, task: &str) -> Result<Vec<u8>> {
-        let output = command.output().map_err(|cause| self.missing(cause))?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        let lines: Vec<_> = complaint.lines().take(12).map(|line| format!("\n  {line:.300}")).collect();
-        Err(Error::refused(format!("the compiler cannot {task}:{}", lines.concat())))
+        printed(command.output().map_err(|cause| self.missing(cause))?, task)
     }
 
     /// The first line of its `--version`.

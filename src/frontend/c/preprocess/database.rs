@@ -90,7 +90,7 @@ impl Entry {
         let root_program =
             |word: String| if word.contains('/') && !word.contains('=') { self.rooted(&word) } else { word };
         let program = program.into_iter().filter(|word| !is_source(word)).map(root_program).collect();
-        let mut compiler = Compiler { program, flags: Vec::new(), defines: Vec::new(), includes: Vec::new() };
+        let mut compiler = Compiler { program, flags: Vec::new(), ..Compiler::default() };
         for argument in arguments.iter().filter(|argument| !is_source(&argument.name)) {
             let flags = &mut compiler.flags;
             match (argument.role(), argument.name.as_str(), argument.value.as_deref()) {

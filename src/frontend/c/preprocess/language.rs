@@ -9,7 +9,7 @@ const FORTRAN_SUFFIXES: [&str; 9] = ["f", "for", "ftn", "fpp", "f77", "f90", "f9
 const CPP_SUFFIXES: [&str; 9] = ["cpp", "cc", "cxx", "c++", "hpp", "hh", "hxx", "cu", "cuh"];
 
 fn refusal(path: &Path, language: &str, remedy: &str) -> Error {
-    Error::refused(format!("{} is {language}, and polyseek reads only C", path.display())).remedy(remedy)
+    Error::refused(format!("{} is {language}, and this command reads only C", path.display())).remedy(remedy)
 }
 
 fn cpp_refusal(path: &Path) -> Error {
@@ -20,7 +20,7 @@ fn cpp_refusal(path: &Path) -> Error {
 pub fn by_suffix(path: &Path) -> Option<Error> {
     let suffix = path.extension()?.to_str()?.to_lowercase();
     if FORTRAN_SUFFIXES.contains(&suffix.as_str()) {
-        return Some(refusal(path, "Fortran", "write the loops as a C function, and call it through bind(C)"));
+        return Some(refusal(path, "Fortran", "tune it with `polyseek tune FILE --function NAME`"));
     }
     CPP_SUFFIXES.contains(&suffix.as_str()).then(|| cpp_refusal(path))
 }

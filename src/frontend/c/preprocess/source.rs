@@ -32,12 +32,15 @@ pub struct Marked {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Source> {
+        let source = Source::read_text(path)?;
+        language::by_suffix(path).or_else(|| language::by_content(path, &source.bytes)).map_or(Ok(source), Err)
+    }
+
+    /// The same in any language.
+    pub fn read_text(path: &Path) -> Result<Source> {
         let mut bytes = Vec::new();
         let read = std::fs::File::open(path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes));
         read.map_err(|cause| Error::unreadable(path, cause))?;
-        if let Some(refusal) = language::by_suffix(path).or_else(|| language::by_content(path, &bytes)) {
-            return Err(refusal);
-        }
         let source = Source { path: path.to_owned(), bytes, includer: None, ignores_patch: false };
         if source.bytes.len() as u64 > SIZE_LIMIT {
             let error = Error::refused(format!("{} is larger than {} MB", source.name(), SIZE_LIMIT >> 20));
@@ -45,7 +48,7 @@ impl Source {
         }
         let is_lone_return = |pair: &[u8]| pair[0] == b'\r' && pair[1] != b'\n' && pair[1] != b'\r';
         match (source.bytes.iter().position(|&byte| byte == 0), source.bytes.windows(2).position(is_lone_return)) {
-            (Some(at), _) => Err(Error::refused("a zero byte: this is not a C text file, or it is UTF-16")
+            (Some(at), _) => Err(Error::refused("a zero byte: this is not a text file, or it is UTF-16")
                 .at(Place { text: String::new(), ..source.place(at) })
                 .remedy("save the file as UTF-8")),
             (_, Some(at)) => Err(Error::refused("a line ends in a carriage return alone")

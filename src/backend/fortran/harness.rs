@@ -1,0 +1,177 @@
+//! The Fortran with which a region is measured: calls into the runtime from the user's file, and the procedure that a candidate
+//! runs in. The runtime sees the variables of the region's restatement in C.
+
+use super::layout::{enclosed, text};
+use super::printer::{IMPORTS, Naming, Printer};
+use crate::backend::c::instrument::Winners;
+use crate::backend::c::{Generated, harness};
+use crate::frontend::{Program, fortran_declaration};
+use crate::model::{Dimension, Fortran, Input, Scop, SourceForm};
+
+const CAPTURE: &str = "polyseek_capture";
+
+/// A block that calls a function of the runtime, if the tests hold. It is called pure, since the region's procedure may be.
+fn call(
+    function: &str,
+    dummies: &[String],
+    arguments: &[String],
+    (prelude, tests): (Vec<String>, &[String]),
+) -> Vec<String> {
+    let names: Vec<_> = (1..=dummies.len()).map(|number| format!("x{number}")).collect();
+    let mut lines =
+        vec!["block".into(), "interface".into(), format!("pure subroutine {function}({}) bind(c)", names.join(", "))];
+    lines.extend(dummies.iter().zip(&names).map(|(declaration, name)| declaration.replace('@', name)));
+    lines.extend(["end subroutine".into(), "end interface".into()]);
+    lines.extend(prelude);
+    lines.extend(tests.iter().map(|test| format!("if ({test}) then")));
+    lines.push(format!("call {function}({})", arguments.join(", ")));
+    lines.extend(tests.iter().map(|_| "end if".into()).chain(["end block".into()]));
+    lines
+}
+
+/// The same with zeros, which say that the region lies in no team, and then `flags`.
+fn plain_call(function: &str, flags: &[bool]) -> Vec<String> {
+    let arguments: Vec<_> = flags.iter().map(|&flag| format!("{}_4", u8::from(flag))).collect();
+    call(function, &vec!["integer(4), value :: @".into(); flags.len()], &arguments, (Vec::new(), &[]))
+}
+
+/// All of an input, in the order of its elements. The compiler passes a copy of one that is not contiguous.
+fn whole(printer: &mut Printer, input: &Input) -> String {
+    let own = input.pieces.last().map_or(0, |piece| piece.1);
+    let outer = &input.dimensions[own..];
+    let counters: Vec<_> = outer.iter().map(|_| printer.declare("at", "integer".into(), String::new())).collect();
+    let first = printer.designator(input, &counters.iter().rev().cloned().collect::<Vec<_>>());
+    let repeated = |inner, (dimension, counter): (&Dimension, &String)| {
+        format!("({inner}, {counter} = {})", dimension.inquiries.join(", "))
+    };
+    if outer.is_empty() { first } else { format!("[{}]", outer.iter().zip(&counters).fold(first, repeated)) }
+}
+
+fn hook(scop: &Scop, fortran: &Fortran) -> Vec<String> {
+    let mut printer = Printer::new(scop, fortran, &scop.arrays, Naming::Source);
+    let arguments: Vec<_> = fortran.inputs.iter().map(|input| whole(&mut printer, input)).collect();
+    let dummy =
+        |input: &Input| format!("type(*), intent(in) :: @{}", if input.dimensions.is_empty() { "" } else { "(*)" });
+    let dummies: Vec<_> = fortran.inputs.iter().map(dummy).collect();
+    let mut prelude = vec!["intrinsic :: lbound, ubound, digits, kind, allocated, associated, present".into()];
+    prelude.extend(printer.declarations.keys().map(|counter| format!("integer :: {counter}")));
+    let shapes = fortran.inputs.iter().filter_map(|input| input.shape_test.clone());
+    call(CAPTURE, &dummies, &arguments, (prelude, &fortran.tests.iter().cloned().chain(shapes).collect::<Vec<_>>()))
+}
+
+/// The C that the hook calls, which hands the region's variables to the server.
+pub fn receiver(scop: &Scop, fortran: &Fortran) -> String {
+    let numbered = || fortran.inputs.iter().enumerate();
+    let parameters: Vec<_> = numbered().map(|(at, _)| format!("void *polyseek_argument{at}")).collect();
+    let mut inputs: Vec<_> = numbered().collect();
+    inputs.sort_by_key(|(_, input)| !input.dimensions.is_empty());
+    let receive = |(at, input): (usize, &Input)| {
+        let given = format!("({} *)polyseek_argument{at}", input.ty.spelling());
+        let value = match input.dimensions.len() {
+            0 => format!("*{given}"),
+            rank => format!("(void *)({given} - (1L * {}))", input.offset(rank)),
+        };
+        format!("{} = {value};\n", fortran_declaration(input, &input.name))
+    };
+    let variables: String = inputs.into_iter().map(receive).collect();
+    format!("void {CAPTURE}({}) {{\n{variables}{}\n}}\n", parameters.join(", "), harness::hook(scop))
+}
+
+/// The file with lines around the measured region, which has `code` if there is any. The other regions tell the runtime when they
+/// are passed, and run their winners.
+fn patched(
+    program: &Program,
+    winners: &Winners,
+    (scop, code): (&Scop, Option<&Generated>),
+    around: [Vec<String>; 2],
+) -> Vec<u8> {
+    let lines = |(index, other): (usize, &Scop)| {
+        let passing = || ([plain_call("polyseek_passing", &[]), Vec::new()], winners.get(&index));
+        let ([first, last], code) = if other.replaced == scop.replaced { (around.clone(), code) } else { passing() };
+        let [before, after] = code.map(Generated::as_configured).unwrap_or_default();
+        [[first, before].concat(), [after, last].concat()]
+    };
+    enclosed(&program.source.bytes, program.regions.iter().zip(program.regions.iter().enumerate().map(lines)))
+}
+
+/// The file whose program hands the region's data to the [`receiver`].
+pub fn capturing(program: &Program, winners: &Winners, scop: &Scop, fortran: &Fortran) -> Vec<u8> {
+    patched(program, winners, (scop, None), [hook(scop, fortran), Vec::new()])
+}
+
+/// The file whose program times the region, or `code` in its place.
+pub fn timing(program: &Program, winners: &Winners, scop: &Scop, code: Option<&Generated>) -> Vec<u8> {
+    let timers = [plain_call("polyseek_start", &[false, scop.is_parallel()]), plain_call("polyseek_stop", &[false])];
+    patched(program, winners, (scop, code), timers)
+}
+
+/// A procedure named `symbol` that runs `code` on the captured variables. The `sizes` take the place of their values. The compiler
+/// is told the values of constants, unless the user `gives_values` of their own.
+pub fn procedure(
+    scop: &Scop,
+    fortran: &Fortran,
+    (symbol, code): (&str, &Generated),
+    sizes: &[(&str, i64)],
+    gives_values: bool,
+) -> String {
+    let printer = Printer::new(scop, fortran, &scop.arrays, Naming::Frame);
+    let mut lines = vec![format!("subroutine {symbol}(@variables, @lengths, @report) bind(c)")];
+    lines.extend(
+        IMPORTS.map(|(module, own, original)| format!("use, intrinsic :: {module}, only: @{own} => {original}")),
+    );
+    lines.push(
+        "use, intrinsic :: iso_c_binding, only: @pointer => c_ptr, @associate => c_f_pointer, @null => c_null_ptr"
+            .into(),
+    );
+    lines.extend(
+        [
+            "type(@pointer) :: @variables(*)",
+            "integer(@i8) :: @lengths(*), @report(*)",
+            "integer(@intptr), pointer :: @address",
+        ]
+        .map(String::from),
+    );
+    let mut inputs: Vec<_> = (1..).zip(&fortran.inputs).collect();
+    inputs.sort_by_key(|(_, input)| !input.dimensions.is_empty());
+    let (mut associations, mut dummies, mut settings) = (Vec::new(), Vec::new(), Vec::new());
+    for &(number, input @ Input { name, dimensions, .. }) in &inputs {
+        let ty = printer.type_name(input.ty);
+        if dimensions.is_empty() {
+            let is_result = scop.array_ids().any(|id| scop[id].name == *name && scop[id].live && scop.is_written(id));
+            lines.push(format!("{ty}, pointer :: {name}"));
+            associations.push(format!("call @associate(@variables({number}), {name})"));
+            dummies.push(format!("{ty}{} :: {name}", if is_result { "" } else { ", value" }));
+            let size = sizes.iter().find(|size| size.0 == name).map(|size| size.1);
+            // A constant stays one, and the compiler learns nothing about a variable.
+            settings.extend(match (size, input.constant) {
+                (Some(size), None) => vec![format!("@size = {size}_@i8"), format!("{name} = @size")],
+                (_, constant) => Vec::from_iter(
+                    size.or(constant.filter(|_| !gives_values)).map(|value| format!("{name} = {value}_@i8")),
+                ),
+            });
+        } else {
+            let offset = format!("{}_@intptr * ({})", input.ty.bytes(), input.offset(dimensions.len()));
+            let bounds = |(at, Dimension { lower, extent, .. }): (usize, &Dimension)| match extent
+                .as_ref()
+                .filter(|_| at + 1 < dimensions.len())
+            {
+                Some(extent) => format!("{lower}:{lower} + ({extent}) - 1"),
+                None => format!("{lower}:*"),
+            };
+            lines.push(format!("{ty}, pointer, contiguous :: {name}(:)"));
+            associations.push(format!("call @associate(@variables({number}), @address)"));
+            associations.push(format!("call @associate(transfer(@address + {offset}, @null), {name}, [1])"));
+            dummies.push(format!(
+                "{ty} :: {name}({})",
+                dimensions.iter().enumerate().map(bounds).collect::<Vec<_>>().join(", ")
+            ));
+        }
+    }
+    let names = inputs.iter().map(|(_, input)| input.name.as_str()).collect::<Vec<_>>().join(", ");
+    lines.extend(associations);
+    lines.extend([format!("call @body({names})"), "contains".into(), format!("subroutine @body({names})")]);
+    lines.extend(dummies.into_iter().chain(["integer(@i8), volatile :: @size".into()]).chain(settings));
+    lines.extend(code.framed("@report(1) = 1").into_iter().chain(["end subroutine".into(), "end subroutine".into()]));
+    let lines: Vec<_> = lines.iter().map(|line| line.replace('@', &fortran.prefix)).collect();
+    text(&lines, 0, SourceForm::Free, "\n") + "\n"
+}

@@ -1,0 +1,17 @@
+//! The loop IR as standard Fortran. Nothing here decides what the code does, only how it is written.
+//!
+//! `region` prints a whole program as a `block`: the `guard`, and the `loops` with their `expression`s and `indices`, with the
+//! user's own text as the other branch. `layout` fits lines to the source form and puts them into the user's file. `harness`
+//! has the Fortran with which a region is measured.
+
+mod expression;
+mod guard;
+pub mod harness;
+mod indices;
+mod layout;
+mod loops;
+mod printer;
+mod region;
+
+pub use layout::splice;
+pub use region::{print, show_statement};

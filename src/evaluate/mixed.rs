@@ -1,0 +1,111 @@
+//! Builds programs that have Fortran in them, and libraries of Fortran candidates.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use super::build::{Builder, Built, PROGRAM_LIMIT};
+use crate::diagnostic::{Error, Result};
+use crate::frontend::{Source, is_fortran};
+
+/// One file of a program: where it is, and the folder in which it would find what it includes.
+struct Unit {
+    path: PathBuf,
+    folder: PathBuf,
+    /// Whether it is compiled only for its modules.
+    is_linked: bool,
+}
+
+impl Unit {
+    fn at(path: &Path, is_linked: bool) -> Unit {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        Unit { path: path.to_owned(), folder: folder.to_owned(), is_linked }
+    }
+}
+
+impl Builder {
+    /// Compiles `text`, which stands for `source`, and the `others`. Each Fortran file is tried again for as long as another
+    /// may have given it a module. Returns what there is to link.
+    fn objects(&self, text: &[u8], source: &Source, others: &[PathBuf]) -> Result<Built<Vec<PathBuf>>> {
+        let copy = self.write_as(text, &source.path.extension().unwrap_or_default().to_string_lossy())?;
+        let modules = self.new_path("modules");
+        std::fs::create_dir(&modules).map_err(|cause| Error::unwritable(&modules, cause))?;
+        let is_named =
+            |path: &PathBuf| others.iter().any(|other| other.canonicalize().ok() == path.canonicalize().ok());
+        let unnamed = self.modules.iter().rev().filter(|path| !is_named(path)).map(|path| Unit::at(path, false));
+        let (sources, mut objects): (Vec<_>, Vec<_>) = others
+            .iter()
+            .cloned()
+            .partition(|path| is_fortran(path) || path.extension().is_some_and(|suffix| suffix == "c"));
+        let own = Unit { path: copy, folder: source.folder().to_owned(), is_linked: true };
+        let mut waiting: Vec<_> = unnamed.chain(sources.iter().map(|path| Unit::at(path, true))).chain([own]).collect();
+        let mut compiled = Vec::new();
+        while !waiting.is_empty() {
+            let (before, mut complaint) = (waiting.len(), None);
+            for unit in std::mem::take(&mut waiting) {
+                let object = self.new_path("o");
+                let mut command = self.compiler.for_copy_of(source);
+                if is_fortran(&unit.path) {
+                    command = self.compiler.fortran_for(&unit.folder);
+                    command.arg("-J").arg(&modules).args((!unit.is_linked).then_some("-fsyntax-only"));
+                }
+                match self.run(command.arg("-c").arg(&unit.path).arg("-o").arg(&object), PROGRAM_LIMIT)? {
+                    Ok(()) => compiled.extend(unit.is_linked.then_some(object)),
+                    Err(own) => {
+                        complaint = complaint.filter(|first: &String| !first.contains(".mod")).or(Some(own));
+                        waiting.push(unit);
+                    }
+                }
+            }
+            if let Some(complaint) = complaint.filter(|_| waiting.len() == before) {
+                return Ok(Err(complaint));
+            }
+        }
+        objects.splice(0..0, compiled);
+        Ok(Ok(objects))
+    }
+
+    /// Compiles `text`, which stands for `source`, without linking.
+    pub fn check(&self, text: &[u8], source: &Source) -> Result<Built<()>> {
+        if is_fortran(&source.path) {
+            self.objects(text, source, &[]).map(|built| built.map(drop))
+        } else {
+            self.object(text, source)
+        }
+    }
+
+    /// The command that links those objects. Libraries among the flags have to follow them.
+    fn fortran_linker(&self, objects: &[PathBuf]) -> Command {
+        let mut command = self.compiler.fortran.bare();
+        command.args(objects).args(&self.compiler.fortran.flags).args(self.compiler.libraries());
+        command
+    }
+
+    /// Makes a program of `text`, which stands for `source`, and `others`, in whichever languages they are.
+    pub fn program(&self, text: &[u8], source: &Source, others: &[PathBuf]) -> Result<Built<PathBuf>> {
+        let others = [others, &[self.runtime()?]].concat();
+        if !is_fortran(&source.path) && !others.iter().any(|path| is_fortran(path)) {
+            return self.link(text, source, &others);
+        }
+        self.compiler.fortran_version()?;
+        let (objects, path) = (self.objects(text, source, &others)?, self.new_path("program"));
+        let Ok(objects) = objects else { return Ok(objects.map(|_| path)) };
+        let built = self.linking(|more| {
+            let mut command = self.fortran_linker(&objects);
+            command.args(["-lm", "-ldl", "-rdynamic"]).args(more).arg("-o").arg(&path);
+            command
+        })?;
+        Ok(built.map(|()| path))
+    }
+
+    /// Makes a shared library of `text`, which is in free form.
+    pub fn fortran_library(&self, text: &str, flags: &[&str], limit: Duration) -> Result<Built<PathBuf>> {
+        let (source, path) = (self.write_as(text.as_bytes(), "f90")?, self.new_path("so"));
+        let mut command = self.compiler.fortran.compiling();
+        let is_fixed = self.compiler.fortran.flags.iter().any(|flag| flag == "-ffixed-form");
+        command.args(is_fixed.then_some("-ffree-form")).args(["-shared", "-fPIC", "-g0", "-Wl,-Bsymbolic"]).args(flags);
+        let built = self.run(command.arg(&source).arg("-o").arg(&path), limit);
+        _ = std::fs::remove_file(source);
+        Ok(built?.map(|()| path))
+    }
+}

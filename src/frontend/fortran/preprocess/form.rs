@@ -1,0 +1,52 @@
+//! What a file's suffix and the compiler's flags say of how it is written.
+
+use std::path::Path;
+
+use crate::model::SourceForm;
+
+const FIXED_SUFFIXES: [&str; 5] = ["f", "for", "ftn", "fpp", "f77"];
+const FREE_SUFFIXES: [&str; 5] = ["f90", "f95", "f03", "f08", "f18"];
+/// The columns after these are for sequence numbers.
+const FIXED_WIDTH: usize = 72;
+
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub form: SourceForm,
+    /// The last column that counts in fixed form.
+    pub width: usize,
+    pub is_preprocessed: bool,
+}
+
+fn suffix(path: &Path) -> &str {
+    path.extension().and_then(|suffix| suffix.to_str()).unwrap_or_default()
+}
+
+pub fn is_fortran(path: &Path) -> bool {
+    FIXED_SUFFIXES.iter().chain(&FREE_SUFFIXES).any(|known| known.eq_ignore_ascii_case(suffix(path)))
+}
+
+impl Layout {
+    pub fn of(path: &Path, flags: &[String]) -> Layout {
+        let suffix = suffix(path);
+        let is_fixed = FIXED_SUFFIXES.iter().any(|known| known.eq_ignore_ascii_case(suffix));
+        let mut layout = Layout {
+            form: if is_fixed { SourceForm::Fixed } else { SourceForm::Free },
+            width: FIXED_WIDTH,
+            is_preprocessed: suffix.starts_with('F') || suffix == "fpp",
+        };
+        for flag in flags {
+            match (flag.as_str(), flag.strip_prefix("-ffixed-line-length")) {
+                ("-ffixed-form", _) => layout.form = SourceForm::Fixed,
+                ("-ffree-form", _) => layout.form = SourceForm::Free,
+                ("-cpp", _) => layout.is_preprocessed = true,
+                ("-nocpp", _) => layout.is_preprocessed = false,
+                (_, Some(width)) => {
+                    let width = width.trim_start_matches(['-', '=']).parse().ok();
+                    layout.width = width.filter(|&width| width > 6).unwrap_or(usize::MAX);
+                }
+                _ => {}
+            }
+        }
+        layout
+    }
+}

@@ -1,0 +1,198 @@
+//! The model of one region: the C front end's model of its restatement, with Fortran's places, names and rules put back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::assumptions::{macro_tests, pairs_to_test};
+use super::preprocess::lines::Origin;
+use super::preprocess::macros::Use;
+use super::preprocess::words::{is_letter, mentions};
+use super::resolve::files::place;
+use super::resolve::scopes::Scopes;
+use super::restate::function::{prelude, pure_functions};
+use super::restate::state::{Declared, Restater};
+use super::site::Site;
+use crate::diagnostic::{Error, Place, Result};
+use crate::frontend::c::{self, Compiler, Request};
+use crate::model::{Array, Fact, Fortran, Input, Kind, Length, Scop, Statement, Type, TypeName, Variable};
+
+/// What all regions of a file share.
+pub struct Context<'a> {
+    pub scopes: Rc<Scopes>,
+    pub macros: BTreeMap<usize, Vec<Use>>,
+    pub request: &'a Request,
+}
+
+fn variable(input: &Input) -> Variable {
+    let mut ty = Type::Scalar(input.ty);
+    if let Some((_, quicker)) = input.dimensions.split_last() {
+        for extent in quicker.iter().filter_map(|dimension| dimension.extent.clone()) {
+            let length =
+                if c::names_in(&extent).is_empty() { Length::Constant(extent) } else { Length::Variable(extent) };
+            ty = Type::Array(Box::new(ty), length);
+        }
+        ty = Type::Pointer { to: Box::new(ty), restrict: true };
+    }
+    let is_lower_bound = input.pieces[0].0.starts_with("lbound(");
+    let initial = input.constant.or(is_lower_bound.then_some(1)).map(|value| value.to_string());
+    Variable { name: input.name.clone(), ty, initial, fixed: input.constant, indirect: false, is_register: false }
+}
+
+/// Gives each temporary array memory of its own, as large as its subscripts need.
+fn allocate_temporaries(scop: &mut Scop, restater: &Restater) -> Result<()> {
+    for id in scop.array_ids().collect::<Vec<_>>() {
+        let Array { name, element, .. } = scop[id].clone();
+        if restater.temporaries.iter().any(|temporary| temporary.0 == name) {
+            let cases: Vec<_> = scop.accesses_to(id).flat_map(|(_, access)| access.cases.clone()).collect();
+            let is_affine = cases.iter().all(|case| !case.subscripts.contains(&None));
+            let (origins, extents) =
+                is_affine.then(|| scop.bounding_box(&cases)).transpose()?.flatten().ok_or_else(|| {
+                    Error::refused("an array statement needs a temporary array, whose size is not known on entry")
+                        .remedy("write it as loops, with an array of your own")
+                })?;
+            scop.arrays[id.0] = Array::on_heap(name, (TypeName::Builtin(element), element), extents, origins);
+        }
+    }
+    Ok(())
+}
+
+impl Context<'_> {
+    /// The model of the C function, with the places of the statements that it restates.
+    fn extract(&self, restater: &Restater, site: &Site) -> Result<Scop> {
+        let scopes = &*self.scopes;
+        let is_live = |(_, declared): &&(Input, _)| self.is_live(declared, site);
+        let live: Vec<_> = restater.inputs.iter().filter(is_live).map(|(input, _)| input.name.as_str()).collect();
+        let (text, origins) = restater.function_text(&live);
+        let in_fortran =
+            |place: &Place| scopes.files[0].place(*origins.get(place.line.saturating_sub(1)).unwrap_or(&origins[0]));
+        let flags = self.request.compiler.has_openmp().then(|| "-fopenmp".into()).into_iter().collect();
+        let compiler = Compiler { flags, defines: Vec::new(), includes: Vec::new(), ..self.request.compiler.clone() };
+        let request =
+            Request { compiler, pure: pure_functions(), values: self.request.values.clone(), ..Request::default() };
+        let mut scop = c::read_text(&text, &request, site.lines != site.replaced).map_err(|error| Error {
+            place: Some(Box::new(in_fortran(&error.place.as_deref().cloned().unwrap_or_default()))),
+            ..error
+        })?;
+        for statement in scop.statements.iter_mut().chain(&mut scop.epilogue).chain(&mut scop.entry) {
+            statement.place = in_fortran(&statement.place);
+        }
+        scop.arrays.iter_mut().for_each(|array| array.live &= live.contains(&array.name.as_str()));
+        Ok(scop)
+    }
+
+    fn is_live(&self, declared: &Declared, site: &Site) -> bool {
+        declared.anchor.is_some() || self.scopes.is_live((declared.owner, &declared.root), site.scope, &site.range())
+    }
+
+    pub fn analyse(&self, site: &Site) -> Result<Scop> {
+        let (scopes, file) = (&self.scopes, &self.scopes.files[0]);
+        site.check(scopes)?;
+        let earlier = site.earlier_directives(scopes);
+        let trusts_bounds = !earlier.iter().any(|words| words.contains("default"));
+        let mut restater = Restater::of(scopes, site.scope, site.statements, &site.lines, trusts_bounds)?;
+        let hidden = site.hidden_names();
+        if let Some((input, declared)) = restater.inputs.iter().find(|(input, _)| {
+            input.pieces[0].0.split(['%', '(']).next().is_some_and(|root| hidden.contains(&root.to_lowercase()))
+        }) {
+            return Err(Error::refused(format!(
+                "`{}` belongs to a `block` or an `associate` around the region",
+                input.pieces[0].0
+            ))
+            .at(file.place(declared.line))
+            .remedy("use the procedure's own variables in the region"));
+        }
+        macro_tests(&mut restater, &self.macros)?;
+        let apart = pairs_to_test(&restater)?;
+        let start =
+            place(&file.text, &Origin { file: file.text.source.name().into(), first: site.replaced.start, last: 0 });
+        let mut scop = self.extract(&restater, site)?;
+        allocate_temporaries(&mut scop, &restater).map_err(|error| error.at(start.clone()))?;
+        if scop.is_in_team() {
+            return Err(Error::refused("the region shares its loops among a team that it does not start")
+                .at(start)
+                .remedy("mark the whole `parallel` construct, or the loops inside the shared one"));
+        }
+        let aborts = |statement: &&Statement| {
+            let mut aborts = false;
+            statement.body.each(&mut |expr| aborts |= expr.kind == Kind::Call("abort".into()));
+            aborts
+        };
+        if let Some(statement) = scop.statements.iter().find(aborts) {
+            return Err(Error::refused(
+                "the guard cannot test the shapes of these arrays, since data decides whether they are used",
+            )
+            .at(statement.place.clone())
+            .remedy("write out the bounds of the sections"));
+        }
+
+        let is_part = |(input, declared): &(Input, Declared)| {
+            input.dimensions.is_empty()
+                && restater.written.contains(&input.name)
+                && (declared.path != declared.root || declared.anchor.is_some())
+        };
+        let all_directives = || scopes.files.iter().flat_map(|file| &file.text.lines).flat_map(|line| &line.directives);
+        let serial = [
+            (
+                restater.inputs.iter().any(is_part),
+                "it sets a component or what a pointer leads to, of which threads can have no copies",
+            ),
+            (
+                all_directives().any(|directive| directive.words().contains("threadprivate")),
+                "it may use a `threadprivate` variable",
+            ),
+        ];
+        let reason = site.forbids_threads(scopes).or(serial.into_iter().find(|reason| reason.0).map(|reason| reason.1));
+        scop.stays_serial = reason.map(String::from).or(scop.stays_serial);
+        // The other facts are about the restatement's text, which no rebuild changes.
+        scop.assumptions
+            .facts
+            .retain(|fact| matches!(fact, Fact::Equals(..)) || *fact == Fact::Unset("_OPENMP".into()));
+        scop.assumptions.parallel_facts.clear();
+        let taken: BTreeSet<_> = restater
+            .taken
+            .iter()
+            .chain(scop.taken.iter())
+            .cloned()
+            .chain(file.text.macros.iter().map(|name| name.to_lowercase()))
+            .collect();
+        let begins_no_name =
+            |prefix: &String| !taken.range(prefix.clone()..).next().is_some_and(|name| name.starts_with(prefix));
+        let prefix = ["ps_".to_owned()]
+            .into_iter()
+            .chain((1..).map(|number| format!("ps{number}_")))
+            .find(begins_no_name)
+            .unwrap_or_default();
+        let inputs: Vec<_> = restater.inputs.iter().map(|(input, _)| input.clone()).collect();
+        scop.surroundings.variables = inputs.iter().map(variable).collect();
+        scop.surroundings.prelude = prelude();
+        scop.surroundings.region = restater.running_text();
+        scop.surroundings.stays_in_function = Some("the region is Fortran");
+        let earlier_lines = &file.text.lines[scopes[site.scope].lines.start..site.range().start];
+        let is_new = |name: &&String| {
+            name.chars().all(is_letter)
+                && scopes.declared(site.scope, name).is_err()
+                && !earlier_lines.iter().any(|line| mentions(&line.text, name))
+        };
+        let unmentioned = inputs.iter().map(|input| &input.pieces[0].0).filter(is_new).cloned().collect();
+        let team_clauses = restater.team_clauses.iter().map(String::as_str).collect();
+        let fortran = Fortran {
+            form: file.text.layout.form,
+            prefix,
+            inputs,
+            tests: restater.tests,
+            unmentioned,
+            apart,
+            team_clauses,
+        };
+        scop.surroundings.fortran = Some(Arc::new(fortran));
+        Ok(Scop {
+            place: start,
+            function: scopes[site.scope].name.clone(),
+            replaced: Site::bytes(file, &site.replaced),
+            original: Site::bytes(file, &site.lines),
+            taken: Arc::new(taken),
+            ..scop
+        })
+    }
+}

@@ -1,0 +1,39 @@
+//! Timing Fortran: on the user's program, on generated data, and beside C.
+
+use super::common::{Scratch, has, one_in, repository};
+use super::execute;
+
+const QUICK: &str = "--max-candidates 2 --repeats 1 --fflags=-O1";
+
+fn assert_all_ran(scratch: &Scratch, run: &str) {
+    let rows = scratch.rows(run);
+    assert!(!rows.is_empty() && rows.iter().all(|row| ["ok", "same"].contains(&row["status"].as_str())), "{rows:?}");
+}
+
+#[test]
+fn candidates_run_on_the_data_of_the_program_and_agree_with_the_original() {
+    for name in one_in(4, ["data.f90", "diffuse.F90", "legacy.f", "sparse.f90"]).into_iter().filter(|_| has("gfortran"))
+    {
+        let (scratch, case) = (Scratch::new(), repository(&format!("tests/cases/fortran/{name}")));
+        scratch.polyseek(&format!("tune {case} {QUICK} --out run")).ok();
+        assert_all_ran(&scratch, "run");
+        let best = format!("run/best.{}", name.rsplit('.').next().unwrap());
+        assert_eq!(execute(&scratch, best, &[]).ok(), execute(&scratch, &case, &[]).ok());
+    }
+}
+
+#[test]
+fn sizes_may_be_given_and_a_program_may_begin_in_c() {
+    if !has("gfortran") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("kinds.f90", "module kinds\ninteger, parameter :: wp = 8\nend module\n");
+    let source = "subroutine scale(n, a) bind(c)\nuse kinds\ninteger, value :: n\nreal(wp) :: a(-3:n, n)\na(1:, :) = a(:n - 4, :) * 2\nend\n";
+    scratch.write("k.f90", source.replace(":n - 4", "-3:n - 4"));
+    scratch.write("main.c", "void scale(int, double *);\ndouble a[24 * 20];\nint main(void) { scale(20, a); }\n");
+    for (run, data) in [("given", "--param n=20"), ("mixed", "--with main.c kinds.f90")] {
+        scratch.polyseek(&format!("explore k.f90 --function scale {data} {QUICK} --out {run}")).ok();
+        assert_all_ran(&scratch, run);
+    }
+}
