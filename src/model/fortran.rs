@@ -1,5 +1,7 @@
 //! What the model of a Fortran region keeps of its source, so that new code can be written beside it.
 
+use std::collections::BTreeSet;
+
 use super::types::Scalar;
 
 /// The model has no type for truth values, and Fortran none for unsigned numbers. This one has the size of a `logical`.
@@ -17,6 +19,8 @@ pub struct Fortran {
     /// No name of the user's begins with this.
     pub prefix: String,
     pub inputs: Vec<Input>,
+    /// Those that new code may call. A name of the user's could hide one.
+    pub intrinsics: BTreeSet<String>,
     /// Conditions in the user's names, each to be evaluated only if those before it hold.
     pub tests: Vec<String>,
     /// The implicitly typed variables that first appear in the region.

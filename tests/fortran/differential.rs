@@ -115,7 +115,8 @@ fn random_variants_of_random_subroutines_agree() {
     });
     let seeds = chosen.unwrap_or(0..quick_or_long(3, 12));
     let count = std::env::var("POLYSEEK_VARIANTS").map_or(1, |count| count.parse().unwrap());
-    let results: Vec<_> = Vec::from_iter(seeds).into_par_iter().with_max_len(1).map(|seed| compare(seed, count)).collect();
+    let results: Vec<_> =
+        Vec::from_iter(seeds).into_par_iter().with_max_len(1).map(|seed| compare(seed, count)).collect();
     let failures: Vec<_> = results.iter().filter_map(|result| result.clone().err()).collect();
     let taken: Vec<_> = results.iter().flatten().flatten().collect();
     let [pairs, fast] = [0, 1].map(|at| taken.iter().map(|counts| counts[at]).sum::<usize>());

@@ -12,8 +12,7 @@ use std::path::{Path, PathBuf};
 use common::{Ran, Scratch, has, quick_or_long, repository};
 use rayon::prelude::*;
 
-const CHECKED: [&str; 5] =
-    ["-O1", "-fopenmp", "-ffp-contract=off", "-fcheck=bounds,do", "-I."];
+const CHECKED: [&str; 5] = ["-O1", "-fopenmp", "-ffp-contract=off", "-fcheck=bounds,do", "-I."];
 const FALLBACK: &str = "if (.not. ps_fast) then";
 
 fn files(folder: impl AsRef<Path>) -> Vec<PathBuf> {
@@ -74,14 +73,31 @@ fn variants_print_the_bits_of_the_original() {
 }
 
 #[test]
+fn the_recipe_for_lu_runs_on_fortran() {
+    if !has("gfortran") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let program = "      PROGRAM MAIN\n      DOUBLE PRECISION A(0:69,0:69)\n      N = 70\n\
+        \x20     A = RESHAPE([(1D0/(1+MOD(I*I,71)), I = 1, 4900)], [70,70])\n      FORALL (I = 0:69) A(I,I) = 9\n\
+        C$PRAGMA SCOP\n      DO K = 0, N-2\n      DO I = K+1, N-1\n      A(K,I) = A(K,I)/A(K,K)\n      ENDDO\n\
+        \x20     DO I = K+1, N-1\n      DO J = K+1, N-1\n      A(J,I) = A(J,I) - A(K,I)*A(J,K)\n      ENDDO\n      ENDDO\n\
+        \x20     ENDDO\nC$PRAGMA ENDSCOP\n      PRINT '(4Z17)', A\n      END\n";
+    scratch.write("lu.f", program);
+    scratch.polyseek(&format!("apply lu.f --recipe {} -o out.f", repository("bench_kernels/lu.recipe"))).ok();
+    insist_on_new_loops(&scratch.path("out.f"));
+    assert_eq!(execute(&scratch, "out.f", &["-O0"]).ok(), execute(&scratch, "lu.f", &[]).ok());
+}
+
+#[test]
 fn a_rebuild_with_other_macros_or_kinds_runs_the_original_loops() {
     if !has("gfortran") {
         return;
     }
     let scratch = Scratch::new();
     let program = "program main\nreal(KIND) :: a(SIZE), b(SIZE)\ninteger :: i\nb = [(1.0 / i, i = 1, SIZE)]\n!$pragma scop\n\
-        a = max(b, 0.2_KIND_OF) * 2 * FACTOR\n!$pragma endscop\nprint *, a\nend\n";
-    scratch.write("k.F90", program.replace("0.2_KIND_OF", "b(3)"));
+        a = max(b, b(3)) * 2 * FACTOR\n!$pragma endscop\nprint *, a\nend\n";
+    scratch.write("k.F90", program);
     scratch.write("r", "vectorize(0, 1, 4)");
     scratch.polyseek("apply k.F90 -DKIND=8 -DSIZE=9 -DFACTOR=3 --recipe r -o out.F90").ok();
     for macros in [

@@ -19,6 +19,7 @@ fn what_is_not_taken_is_refused_with_its_line_and_its_cause() {
         ("real(8), volatile :: v", "b = v", ":6:", "volatile"),
         ("real(16) :: wide", "b = wide", ":6:", "kind 16"),
         ("integer :: min", "b = min", ":6:", "hides an intrinsic"),
+        ("real(8) :: abs", "b = dabs(b) + abs", ":6:", "hides an intrinsic"),
         ("include 'absent.h'", "b = unknown", ":6:", "includes is not found"),
         ("", "b = [(i, i = 1, n)]", ":6:", "array constructor"),
         ("", "b = 2 * -b * 3", ":6:", "sign right after"),

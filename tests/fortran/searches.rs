@@ -23,6 +23,21 @@ fn candidates_run_on_the_data_of_the_program_and_agree_with_the_original() {
 }
 
 #[test]
+fn an_entry_that_the_new_loops_could_not_take_is_explained() {
+    let scratch = Scratch::new();
+    for (start, cause) in [("", "fails the test allocated(w)"), ("allocate(w(3))", "gets another shape")]
+        .into_iter()
+        .filter(|_| has("gfortran"))
+    {
+        let program = format!(
+            "program p\nreal, allocatable :: w(:)\nreal :: a(50)\na = 1\n{start}\n!$pragma scop\nw = a * 2\n!$pragma endscop\nend\n"
+        );
+        scratch.write("k.f90", program);
+        scratch.polyseek(&format!("tune k.f90 {QUICK}")).refused(&[cause]);
+    }
+}
+
+#[test]
 fn sizes_may_be_given_and_a_program_may_begin_in_c() {
     if !has("gfortran") {
         return;

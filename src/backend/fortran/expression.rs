@@ -325,8 +325,8 @@ impl Printer<'_> {
                 Text(format!("-{}", self.number(&operands[0]).within(Precedence::Product)), Precedence::Sum)
             }
             Kind::Unary(Unary::Complement) => Text::primary(format!("not({})", self.number(&operands[0]).0)),
-            // These are the source's parentheses.
-            Kind::Unary(_) => Text::primary(self.number(&operands[0]).within(Precedence::Primary)),
+            // A plus sign stands for parentheses.
+            Kind::Unary(_) => Text::primary(format!("({})", self.number(&operands[0]).0)),
             Kind::Binary(operator) => self.binary(*operator, expr),
             Kind::Assign(_) | Kind::Increment(_) => {
                 let value = self.store(expr);

@@ -9,30 +9,28 @@ use crate::frontend::{Program, fortran_declaration};
 use crate::model::{Dimension, Fortran, Input, Scop, SourceForm};
 
 const CAPTURE: &str = "polyseek_capture";
+/// Says on standard error, once, which test has kept an entry from being captured.
+const UNFIT: &str = "polyseek_unfit";
+const INTEGER: &str = "integer(4), value :: @";
 
-/// A block that calls a function of the runtime, if the tests hold. It is called pure, since the region's procedure may be.
-fn call(
-    function: &str,
-    dummies: &[String],
-    arguments: &[String],
-    (prelude, tests): (Vec<String>, &[String]),
-) -> Vec<String> {
+/// The interface of a function in C. It is called pure, since the region's procedure may be. `@` stands for each dummy's name.
+fn interface(function: &str, dummies: &[String]) -> Vec<String> {
     let names: Vec<_> = (1..=dummies.len()).map(|number| format!("x{number}")).collect();
-    let mut lines =
-        vec!["block".into(), "interface".into(), format!("pure subroutine {function}({}) bind(c)", names.join(", "))];
-    lines.extend(dummies.iter().zip(&names).map(|(declaration, name)| declaration.replace('@', name)));
-    lines.extend(["end subroutine".into(), "end interface".into()]);
-    lines.extend(prelude);
-    lines.extend(tests.iter().map(|test| format!("if ({test}) then")));
-    lines.push(format!("call {function}({})", arguments.join(", ")));
-    lines.extend(tests.iter().map(|_| "end if".into()).chain(["end block".into()]));
-    lines
+    let head = ["interface".into(), format!("pure subroutine {function}({}) bind(c)", names.join(", "))];
+    let declarations = dummies.iter().zip(&names).map(|(declaration, name)| declaration.replace('@', name));
+    head.into_iter().chain(declarations).chain(["end subroutine".into(), "end interface".into()]).collect()
 }
 
-/// The same with zeros, which say that the region lies in no team, and then `flags`.
+/// A block that calls a function of the runtime with these flags.
 fn plain_call(function: &str, flags: &[bool]) -> Vec<String> {
     let arguments: Vec<_> = flags.iter().map(|&flag| format!("{}_4", u8::from(flag))).collect();
-    call(function, &vec!["integer(4), value :: @".into(); flags.len()], &arguments, (Vec::new(), &[]))
+    let end = vec![format!("call {function}({})", arguments.join(", ")), "end block".into()];
+    [vec!["block".into()], interface(function, &vec![INTEGER.into(); flags.len()]), end].concat()
+}
+
+/// What must hold for the inputs to be passed.
+fn capture_tests(fortran: &Fortran) -> impl Iterator<Item = &String> {
+    fortran.tests.iter().chain(fortran.inputs.iter().filter_map(|input| input.shape_test.as_ref()))
 }
 
 /// All of an input, in the order of its elements. The compiler passes a copy of one that is not contiguous.
@@ -53,10 +51,20 @@ fn hook(scop: &Scop, fortran: &Fortran) -> Vec<String> {
     let dummy =
         |input: &Input| format!("type(*), intent(in) :: @{}", if input.dimensions.is_empty() { "" } else { "(*)" });
     let dummies: Vec<_> = fortran.inputs.iter().map(dummy).collect();
-    let mut prelude = vec!["intrinsic :: lbound, ubound, digits, kind, allocated, associated, present".into()];
-    prelude.extend(printer.declarations.keys().map(|counter| format!("integer :: {counter}")));
-    let shapes = fortran.inputs.iter().filter_map(|input| input.shape_test.clone());
-    call(CAPTURE, &dummies, &arguments, (prelude, &fortran.tests.iter().cloned().chain(shapes).collect::<Vec<_>>()))
+    let mut lines = [vec!["block".into()], interface(CAPTURE, &dummies), interface(UNFIT, &[INTEGER.into()])].concat();
+    lines.push("intrinsic :: lbound, ubound, digits, kind, allocated, associated, present".into());
+    lines.extend(printer.declarations.keys().map(|counter| format!("integer :: {counter}")));
+    lines.push("if (.false.) then".into());
+    for (number, test) in capture_tests(fortran).enumerate() {
+        lines.extend([format!("else if (.not. ({test})) then"), format!("call {UNFIT}({number}_4)")]);
+    }
+    lines.extend([
+        "else".into(),
+        format!("call {CAPTURE}({})", arguments.join(", ")),
+        "end if".into(),
+        "end block".into(),
+    ]);
+    lines
 }
 
 /// The C that the hook calls, which hands the region's variables to the server.
@@ -74,7 +82,17 @@ pub fn receiver(scop: &Scop, fortran: &Fortran) -> String {
         format!("{} = {value};\n", fortran_declaration(input, &input.name))
     };
     let variables: String = inputs.into_iter().map(receive).collect();
-    format!("void {CAPTURE}({}) {{\n{variables}{}\n}}\n", parameters.join(", "), harness::hook(scop))
+    let quoted = |test: &String| {
+        format!("\"{}\", ", test.replace(|letter: char| !letter.is_ascii_graphic() || "\"\\?".contains(letter), " "))
+    };
+    format!(
+        "int dprintf(int, const char *, ...);\nvoid {UNFIT}(int test) {{\nstatic int is_said; static const char *tests[] = {{{}0}};\n\
+         if (!is_said) dprintf(2, \"polyseek: an entry to the region is passed over, since it fails the test %s\\n\", tests[test]);\n\
+         is_said = 1;\n}}\nvoid {CAPTURE}({}) {{\n{variables}{}\n}}\n",
+        capture_tests(fortran).map(quoted).collect::<String>(),
+        parameters.join(", "),
+        harness::hook(scop)
+    )
 }
 
 /// The file with lines around the measured region, which has `code` if there is any. The other regions tell the runtime when they

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::printer::{Naming, Precedence, Printer};
-use crate::lir::{ALIGNMENT, Directive, Expr, LANE, Lanes, Loop, Node, Run, Statement};
+use crate::lir::{ALIGNMENT, Directive, Expr, Kind, LANE, Lanes, Loop, Node, Run, Statement};
 use crate::math::QuasiAffine;
-use crate::model::{ArrayId, Home, Update};
+use crate::model::{ArrayId, Home, Unary, Update};
 
 /// Keeps gfortran from unrolling a loop before it has tried vectors.
 const NO_UNROLLING: &str = "!GCC$ unroll 1";
+const NO_VECTORS: &str = "!GCC$ novector";
 const INDEPENDENT: &str = "!GCC$ ivdep";
 
 fn reduction_name(update: Update) -> &'static str {
@@ -111,6 +112,15 @@ impl Printer<'_> {
         let Some(lanes) = lanes else { return self.statement(statement) };
         let mut statement = statement.clone();
         statement.change_indices(&|index| index.replace(lanes.var, &(QuasiAffine::from(lanes.var) + LANE)));
+        // gfortran would turn a plain copy into `memcpy`, and then fear for all registers. Parentheses hide it.
+        statement.change(&mut |expr| {
+            if let (Kind::Assign(None), [_, value]) = (&expr.kind, &mut expr.operands[..])
+                && matches!(value.kind, Kind::Element(_) | Kind::Register(_))
+                && !value.ty.scalar.is_integer()
+            {
+                *value = Expr::new(Kind::Unary(Unary::Plus), vec![value.clone()], value.ty);
+            }
+        });
         let mut stores = Vec::new();
         statement.each(&mut |expr| stores.extend(expr.target().and_then(Expr::element)));
         let is_independent = !stores.is_empty()
@@ -120,11 +130,9 @@ impl Printer<'_> {
         self.scoped(|printer| {
             let last = printer.index(&(lanes.filled() - 1)).0;
             let lane = printer.bind(LANE, "lane");
-            is_independent
-                .then_some(INDEPENDENT)
-                .into_iter()
-                .chain([NO_UNROLLING])
-                .for_each(|directive| printer.line(directive));
+            // The lanes of a partly filled vector are a remainder, which is not worth the compiler's time.
+            let hint = if lanes.end.is_some() { Some(NO_VECTORS) } else { is_independent.then_some(INDEPENDENT) };
+            hint.into_iter().chain([NO_UNROLLING]).for_each(|directive| printer.line(directive));
             printer.construct(&format!("do {lane} = 0, {last}"), "end do", |printer| printer.statement(&statement));
         });
     }
@@ -144,7 +152,7 @@ impl Printer<'_> {
             Directive::Parallel { .. } => self.line("!$omp parallel do"),
         }
         if nest.stays_scalar && matches!(nest.directive, Directive::None | Directive::Short) {
-            self.line("!GCC$ novector");
+            self.line(NO_VECTORS);
         }
         self.construct(&format!("do {counter} = {lower}, {upper}{step}"), "end do", |printer| {
             printer.nodes(&nest.body)

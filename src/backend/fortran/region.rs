@@ -8,10 +8,6 @@ use crate::lir::{self, Program, statement_count};
 use crate::math::Var;
 use crate::model::{Fortran, Scop, Statement};
 
-/// The intrinsics that new code calls of its own accord. A block that names them is safe from variables of those names.
-const INTRINSICS: &str =
-    "min max merge int real cmplx mod modulo shifta lbound ubound digits kind allocated associated present transfer";
-
 /// The statement on one line, in the source's names.
 pub fn show_statement(scop: &Scop, fortran: &Fortran, statement: &Statement) -> String {
     let mut printer = Printer::new(scop, fortran, &scop.arrays, Naming::Shown);
@@ -38,9 +34,8 @@ fn specification(printer: &Printer) -> Vec<String> {
                 .push(format!("{own} => {original}"));
         }
     }
-    let hidden = INTRINSICS
-        .split(' ')
-        .filter(|name| words.contains(name) && printer.scop.taken.contains(*name) && printer.naming == Naming::Source);
+    let may_be_hidden = |name: &&String| words.contains(name.as_str()) && printer.scop.taken.contains(*name);
+    let hidden = printer.fortran.intrinsics.iter().filter(may_be_hidden).filter(|_| printer.naming == Naming::Source);
     hidden.for_each(|name| lists.entry((1, "intrinsic ::".into())).or_default().push(name.into()));
     for (name, [ty, shape]) in &printer.declarations {
         lists.entry((2, format!("{ty} ::"))).or_default().push(format!("{name}{shape}"));

@@ -156,6 +156,12 @@ impl<'a> Bench<'a> {
     fn failure(&self, outcome: Outcome) -> Error {
         match outcome {
             _ if os::interrupted() => Error::interrupted(),
+            // The restatement asserts what the guard tests of shapes.
+            Outcome::Crashed(how) if self.scop.fortran().is_some() && how.contains("SIGABRT") => Error::refused(
+                "on this data an array is empty or gets another shape, so only the original loops can run",
+            )
+            .at(self.scop.place.clone())
+            .remedy("allocate it in its final shape before the region, or choose another call with --entry"),
             Outcome::Crashed(how) | Outcome::Slow(how) | Outcome::Wrong(how) | Outcome::CompileError(how) => {
                 Error::refused(format!("the original region fails on this data: {how}{}", self.host.complaints()))
                     .at(self.scop.place.clone())

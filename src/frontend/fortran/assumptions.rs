@@ -1,6 +1,6 @@
 //! What the guard has to test besides the inputs' types: that macros are as they were read, and that pointers lead apart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::parse::syntax::{Category, Expr};
 use super::parse::text::expression;
@@ -42,6 +42,21 @@ pub fn macro_tests(restater: &mut Restater, uses: &BTreeMap<usize, Vec<Use>>) ->
                 restater.test(format!("({written} * 0) == ({expansion} * 0)"));
             }
         }
+    }
+    Ok(())
+}
+
+/// Refuses a region in which new code could not name an input, or an intrinsic. Constructs around it have `hidden` some names.
+pub fn check_names(restater: &Restater, hidden: &BTreeSet<String>) -> Result<()> {
+    for (input, declared) in restater.inputs.iter().filter(|(_, declared)| !declared.root.is_empty()) {
+        let name = input.pieces[0].0.split(['%', '(']).next().unwrap_or_default().to_lowercase();
+        let cause = match () {
+            _ if hidden.contains(&name) => "is hidden by a `block` or an `associate` around the region",
+            _ if restater.intrinsics.contains(&name) => "hides an intrinsic that the new code needs",
+            _ => continue,
+        };
+        let place = restater.scopes.files[0].place(declared.line);
+        return Err(Error::refused(format!("`{name}` {cause}")).at(place).remedy("give the variable another name"));
     }
     Ok(())
 }

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::assumptions::{macro_tests, pairs_to_test};
+use super::assumptions::{check_names, macro_tests, pairs_to_test};
 use super::preprocess::lines::Origin;
 use super::preprocess::macros::Use;
-use super::preprocess::words::{is_letter, mentions};
 use super::resolve::files::place;
 use super::resolve::scopes::Scopes;
 use super::restate::function::{prelude, pure_functions};
@@ -57,6 +56,48 @@ fn allocate_temporaries(scop: &mut Scop, restater: &Restater) -> Result<()> {
     Ok(())
 }
 
+/// Refuses what the C front end has taken, and the Fortran back end cannot write.
+fn check_model(scop: &Scop) -> Result<()> {
+    if scop.is_in_team() {
+        return Err(Error::refused("the region shares its loops among a team that it does not start")
+            .remedy("mark the whole `parallel` construct, or the loops inside the shared one"));
+    }
+    let asserts = |statement: &&Statement| {
+        let mut asserts = false;
+        statement.body.each(&mut |expr| asserts |= expr.kind == Kind::Call("abort".into()));
+        asserts
+    };
+    scop.statements.iter().find(asserts).map_or(Ok(()), |statement| {
+        Err(Error::refused(
+            "the guard cannot test the shapes of these arrays, since data decides whether they are used",
+        )
+        .at(statement.place.clone())
+        .remedy("write out the bounds of the sections"))
+    })
+}
+
+/// Why the region's variables allow no parallel loop, if they do not.
+fn forbids_threads(restater: &Restater) -> Option<&'static str> {
+    let sets_part = restater.inputs.iter().any(|(input, declared)| {
+        input.dimensions.is_empty()
+            && restater.written.contains(&input.name)
+            && (declared.path != declared.root || declared.anchor.is_some())
+    });
+    let mut directives =
+        restater.scopes.files.iter().flat_map(|file| &file.text.lines).flat_map(|line| &line.directives);
+    let has_own_copies = directives.any(|directive| directive.words().contains("threadprivate"));
+    let of_part =
+        sets_part.then_some("it sets a component or what a pointer leads to, of which threads can have no copies");
+    of_part.or(has_own_copies.then_some("it may use a `threadprivate` variable"))
+}
+
+fn free_prefix(taken: &BTreeSet<String>) -> String {
+    let begins_no_name =
+        |prefix: &String| !taken.range(prefix.clone()..).next().is_some_and(|name| name.starts_with(prefix));
+    let mut prefixes = ["ps_".to_owned()].into_iter().chain((1..).map(|number| format!("ps{number}_")));
+    prefixes.find(begins_no_name).expect("there is no last number")
+}
+
 impl Context<'_> {
     /// The model of the C function, with the places of the statements that it restates.
     fn extract(&self, restater: &Restater, site: &Site) -> Result<Scop> {
@@ -88,104 +129,46 @@ impl Context<'_> {
     pub fn analyse(&self, site: &Site) -> Result<Scop> {
         let (scopes, file) = (&self.scopes, &self.scopes.files[0]);
         site.check(scopes)?;
-        let earlier = site.earlier_directives(scopes);
-        let trusts_bounds = !earlier.iter().any(|words| words.contains("default"));
+        let trusts_bounds = !site.earlier_directives(scopes).iter().any(|words| words.contains("default"));
         let mut restater = Restater::of(scopes, site.scope, site.statements, &site.lines, trusts_bounds)?;
-        let hidden = site.hidden_names();
-        if let Some((input, declared)) = restater.inputs.iter().find(|(input, _)| {
-            input.pieces[0].0.split(['%', '(']).next().is_some_and(|root| hidden.contains(&root.to_lowercase()))
-        }) {
-            return Err(Error::refused(format!(
-                "`{}` belongs to a `block` or an `associate` around the region",
-                input.pieces[0].0
-            ))
-            .at(file.place(declared.line))
-            .remedy("use the procedure's own variables in the region"));
-        }
         macro_tests(&mut restater, &self.macros)?;
+        check_names(&restater, &site.hidden_names())?;
         let apart = pairs_to_test(&restater)?;
         let start =
             place(&file.text, &Origin { file: file.text.source.name().into(), first: site.replaced.start, last: 0 });
         let mut scop = self.extract(&restater, site)?;
-        allocate_temporaries(&mut scop, &restater).map_err(|error| error.at(start.clone()))?;
-        if scop.is_in_team() {
-            return Err(Error::refused("the region shares its loops among a team that it does not start")
-                .at(start)
-                .remedy("mark the whole `parallel` construct, or the loops inside the shared one"));
-        }
-        let aborts = |statement: &&Statement| {
-            let mut aborts = false;
-            statement.body.each(&mut |expr| aborts |= expr.kind == Kind::Call("abort".into()));
-            aborts
-        };
-        if let Some(statement) = scop.statements.iter().find(aborts) {
-            return Err(Error::refused(
-                "the guard cannot test the shapes of these arrays, since data decides whether they are used",
-            )
-            .at(statement.place.clone())
-            .remedy("write out the bounds of the sections"));
-        }
+        allocate_temporaries(&mut scop, &restater)
+            .and_then(|()| check_model(&scop))
+            .map_err(|error| error.at(start.clone()))?;
 
-        let is_part = |(input, declared): &(Input, Declared)| {
-            input.dimensions.is_empty()
-                && restater.written.contains(&input.name)
-                && (declared.path != declared.root || declared.anchor.is_some())
-        };
-        let all_directives = || scopes.files.iter().flat_map(|file| &file.text.lines).flat_map(|line| &line.directives);
-        let serial = [
-            (
-                restater.inputs.iter().any(is_part),
-                "it sets a component or what a pointer leads to, of which threads can have no copies",
-            ),
-            (
-                all_directives().any(|directive| directive.words().contains("threadprivate")),
-                "it may use a `threadprivate` variable",
-            ),
-        ];
-        let reason = site.forbids_threads(scopes).or(serial.into_iter().find(|reason| reason.0).map(|reason| reason.1));
-        scop.stays_serial = reason.map(String::from).or(scop.stays_serial);
+        scop.stays_serial =
+            site.forbids_threads(scopes).or(forbids_threads(&restater)).map(String::from).or(scop.stays_serial);
         // The other facts are about the restatement's text, which no rebuild changes.
         scop.assumptions
             .facts
             .retain(|fact| matches!(fact, Fact::Equals(..)) || *fact == Fact::Unset("_OPENMP".into()));
         scop.assumptions.parallel_facts.clear();
-        let taken: BTreeSet<_> = restater
-            .taken
-            .iter()
-            .chain(scop.taken.iter())
-            .cloned()
-            .chain(file.text.macros.iter().map(|name| name.to_lowercase()))
-            .collect();
-        let begins_no_name =
-            |prefix: &String| !taken.range(prefix.clone()..).next().is_some_and(|name| name.starts_with(prefix));
-        let prefix = ["ps_".to_owned()]
-            .into_iter()
-            .chain((1..).map(|number| format!("ps{number}_")))
-            .find(begins_no_name)
-            .unwrap_or_default();
+        let macros = file.text.macros.iter().map(|name| name.to_lowercase());
+        let taken: BTreeSet<_> = restater.taken.iter().chain(scop.taken.iter()).cloned().chain(macros).collect();
         let inputs: Vec<_> = restater.inputs.iter().map(|(input, _)| input.clone()).collect();
         scop.surroundings.variables = inputs.iter().map(variable).collect();
         scop.surroundings.prelude = prelude();
         scop.surroundings.region = restater.running_text();
         scop.surroundings.stays_in_function = Some("the region is Fortran");
-        let earlier_lines = &file.text.lines[scopes[site.scope].lines.start..site.range().start];
-        let is_new = |name: &&String| {
-            name.chars().all(is_letter)
-                && scopes.declared(site.scope, name).is_err()
-                && !earlier_lines.iter().any(|line| mentions(&line.text, name))
-        };
-        let unmentioned = inputs.iter().map(|input| &input.pieces[0].0).filter(is_new).cloned().collect();
-        let team_clauses = restater.team_clauses.iter().map(String::as_str).collect();
-        let fortran = Fortran {
+        scop.surroundings.fortran = Some(Arc::new(Fortran {
             form: file.text.layout.form,
-            prefix,
+            prefix: free_prefix(&taken),
+            unmentioned: inputs
+                .iter()
+                .map(|input| input.pieces[0].0.clone())
+                .filter(|name| site.first_mentions(scopes, name))
+                .collect(),
             inputs,
+            intrinsics: restater.intrinsics,
             tests: restater.tests,
-            unmentioned,
             apart,
-            team_clauses,
-        };
-        scop.surroundings.fortran = Some(Arc::new(fortran));
+            team_clauses: restater.team_clauses.iter().map(String::as_str).collect(),
+        }));
         Ok(Scop {
             place: start,
             function: scopes[site.scope].name.clone(),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::parse::syntax::{Form, Repetition, Statement, UnitKind};
 use super::preprocess::lines::{Directive, Line};
-use super::preprocess::words::mentions;
+use super::preprocess::words::{is_letter, mentions};
 use super::resolve::files::{File, line_start, place};
 use super::resolve::scopes::{Scope, Scopes};
 use crate::diagnostic::{Error, Result};
@@ -160,6 +160,14 @@ impl<'a> Site<'a> {
         self.around.iter().flat_map(names).collect()
     }
 
+    /// Whether `name` is that of an implicitly typed variable which no earlier statement has.
+    pub fn first_mentions(&self, scopes: &Scopes, name: &str) -> bool {
+        let earlier = &scopes.files[0].text.lines[scopes[self.scope].lines.start..self.range().start];
+        name.chars().all(is_letter)
+            && scopes.declared(self.scope, name).is_err()
+            && !earlier.iter().any(|line| mentions(&line.text, name))
+    }
+
     /// Why OpenMP may not stand in its place, if it may not.
     pub fn forbids_threads(&self, scopes: &Scopes) -> Option<&'static str> {
         let is_pure = |scope: Scope| {
@@ -196,6 +204,14 @@ impl<'a> Site<'a> {
         }
         if let Some(line) = find(&|line| line.is_conditional) {
             return refuse(line, "only a build with OpenMP has this statement", "move it out of the region");
+        }
+        let hidden = self.hidden_names();
+        if let Some(line) = find(&|line| hidden.iter().any(|name| mentions(&line.text, name))) {
+            return refuse(
+                line,
+                "this uses a name from a `block` or an `associate` around the region",
+                "use the procedure's own variables in the region",
+            );
         }
         let shares_line = |at: usize| {
             at > 0

@@ -46,6 +46,9 @@ contains
     !$pragma scop
     total = sum(a) + dot_product(w, a(2, :)) + sum(w, mask=w > 0) + count(a < 0)
     w = w / sum(abs(w)) + sum(b, dim=2)
+    if (any(w > 0) .and. .not. all(a(:, 1) > 9)) total = total + size(a(2:n - 9, 1))
+    total = total + maxval(abs(a))
+    w = w + minval(b, 1)
     b = matmul(a, b)
     w = matmul(a, w) + matmul(anint(w), transpose(anint(b)))
     a = a - spread(w, 1, size(a, 1))

@@ -10,7 +10,7 @@ contains
     real, intent(in) :: left, right
     real :: mean
     mean = half * (left + right)
-    flux = mean * gamma
+    flux = abs(mean) * gamma
     if (mean < 0) flux = -flux
   end function
 
@@ -40,9 +40,10 @@ end module
 program main
   use physics
   implicit none
-  integer :: i, n
+  integer :: i, n, abs(2)
   real :: u(3, 12), f(12), scale
   n = 12
+  abs = 0
   scale = 0.3
   u = reshape([(mod(i * i, 7) - 2.5, i = 1, 36)], shape(u))
   f = 0

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::inputs::NEEDED;
 use super::state::{Frame, Restater};
 use crate::diagnostic::Result;
 use crate::frontend::fortran::parse::syntax::Statement;
@@ -14,7 +15,11 @@ use crate::model::Input;
 /// What C lacks, each with its definition. `$` is the type of a real, and `@` the ending of a function on it.
 const HELPERS: [(&str, &str); 4] = [
     ("$ polyseek_powi@($ x, int n)", "{ return __builtin_powi@(x, n); }"),
-    ("$ _Complex polyseek_cmplx@($ x, $ y)", "{ $ _Complex z; __real__ z = x; __imag__ z = y; return z; }"),
+    // gcc 12 may drop the rounding of two neighbouring numbers to `float`.
+    (
+        "$ _Complex polyseek_cmplx@($ x, $ y)",
+        "{ $ _Complex z; volatile $ kept = x; __real__ z = sizeof x < 8 ? kept : x; __imag__ z = y; return z; }",
+    ),
     (
         "$ _Complex polyseek_cpowi@($ _Complex x, int n)",
         "{ $ _Complex z = 1; if (n < 0) n = -n, x = 1 / x; for (; n; n >>= 1, x *= x) if (n & 1) z *= x; return z; }",
@@ -92,6 +97,7 @@ impl Restater {
                 temporaries: Vec::new(),
                 held: Vec::new(),
                 tests: Vec::new(),
+                intrinsics: NEEDED.split(' ').map(String::from).collect(),
                 taken: taken.clone(),
                 reads: Vec::new(),
                 writes: Vec::new(),

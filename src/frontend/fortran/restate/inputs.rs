@@ -9,7 +9,7 @@ use crate::frontend::fortran::resolve::scopes::{Meaning, Scope};
 use crate::model::{Dimension, Input, Scalar};
 
 /// The intrinsics that new code calls, whatever the region does.
-const NEEDED: &str =
+pub const NEEDED: &str =
     "min max merge int real cmplx mod modulo shifta lbound ubound digits kind allocated associated present transfer";
 /// Further names that mean something in C, or to the C function.
 const RESERVED: &str = "auto break case char const continue default do double else enum extern float for goto if inline long \
@@ -265,12 +265,6 @@ impl Restater {
             return Ok(known);
         }
         let label = key(&pieces);
-        if NEEDED.split(' ').any(|intrinsic| links[0].written.eq_ignore_ascii_case(intrinsic)) {
-            return Err(self.refuse(
-                format!("`{label}` hides an intrinsic that the new code needs"),
-                "give the variable another name",
-            ));
-        }
         let scalar = self.scopes.scalar(ty.0, &ty.1).map_err(|what| {
             self.refuse(
                 format!("`{label}` is {what}"),

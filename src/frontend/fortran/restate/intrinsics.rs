@@ -57,8 +57,8 @@ fn keywords(name: &str) -> &'static [&'static str] {
         "cmplx" | "dcmplx" => &["x", "y", "kind"],
         "merge" => &["tsource", "fsource", "mask"],
         "size" | "lbound" | "ubound" => &["array", "dim", "kind"],
-        "sum" | "product" => &["array", "dim", "mask"],
-        "count" => &["mask", "dim"],
+        "sum" | "product" | "maxval" | "minval" => &["array", "dim", "mask"],
+        "count" | "any" | "all" => &["mask", "dim"],
         "spread" => &["source", "dim", "ncopies"],
         _ => &[],
     }
@@ -185,17 +185,18 @@ impl Restater {
                 (whole.operand.shape[..rank].to_vec(), whole.lowers[..rank].to_vec())
             }
             _ => {
-                let shape = self.operand(array)?.shape;
+                let at_least_0 = |extent: &Linear| Linear::of(&format!("({extent} > 0 ? {extent} : 0)"));
+                let shape: Vec<_> = self.operand(array)?.shape.iter().map(at_least_0).collect();
                 (shape.clone(), vec![1.into(); shape.len()])
             }
         };
         let at = dim.as_ref().map(|dim| self.dimension(dim, shape.len())).transpose()?;
         // An empty array has other bounds than those declared, so the guard rules it out.
-        for extent in shape
-            .iter()
-            .filter(|extent| **extent != Linear::default() && extent.as_constant().is_none_or(|count| count < 1))
-        {
-            self.line(format!("if ({extent} < 1) abort();"));
+        if matches!(array, Expr::Designator(parts) if parts.last().is_some_and(|last| last.arguments.is_none())) {
+            shape
+                .iter()
+                .filter(|extent| **extent != Linear::default())
+                .for_each(|extent| self.require_elements(extent));
         }
         Ok(Value::integer(match (name, at) {
             ("size", None) => shape.iter().fold(1.into(), |all: Linear, extent| all.times(extent)),
@@ -229,11 +230,14 @@ impl Restater {
         match (name.as_str(), &arguments[..]) {
             ("size" | "lbound" | "ubound", _) => return self.inquiry(&name, &arguments).map(Operand::scalar),
             ("huge" | "tiny" | "epsilon", [Some(model)]) => return self.limit(&name, model).map(Operand::scalar),
-            ("sum" | "product" | "count" | "dot_product" | "matmul" | "transpose" | "spread", _) => {
+            ("sum" | "product" | "count" | "maxval" | "minval" | "any" | "all", _)
+            | ("dot_product" | "matmul" | "transpose" | "spread", _) => {
                 return self.transformed(&name, &arguments);
             }
             _ => {}
         }
+        self.intrinsics.extend((!["dble", "dcmplx", "dim"].contains(&name.as_str())).then(|| name.clone()));
+        self.intrinsics.extend((name == "atan").then(|| "atan2".into()));
         let kind = keywords(&name).iter().position(|&keyword| keyword == "kind").and_then(|at| arguments[at].take());
         let wanted = kind.map(|kind| self.constant(&kind).ok_or_else(|| self.unread_call(written))).transpose()?;
         let operands = arguments.iter().flatten().map(|argument| self.operand(argument)).collect::<Result<_>>()?;

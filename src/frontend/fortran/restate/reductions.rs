@@ -9,7 +9,7 @@ use crate::frontend::fortran::resolve::kinds::category;
 use crate::model::{LOGICAL, Scalar};
 
 impl Restater {
-    /// The sum or the product of `term` over a shape, in the order of an array's elements. Terms count where the mask holds.
+    /// The sum, the product or the like of `term` over a shape, in the order of an array's elements. Terms count where the mask holds.
     fn folded(
         &mut self,
         operator: &str,
@@ -17,18 +17,27 @@ impl Restater {
         mask: Option<&Operand>,
         (shape, place): (&[Linear], &dyn Fn(&[Linear]) -> Vec<Linear>),
     ) -> Result<Value> {
-        let total = self.local("total", term.ty, Some(if operator == "*" { "1" } else { "0" }));
+        let first = match operator {
+            "<" | ">" => {
+                shape.iter().for_each(|extent| self.require_elements(extent));
+                self.at(term, &place(&vec![0.into(); shape.len()]))?.text
+            }
+            _ => u8::from(matches!(operator, "*" | "&&")).to_string(),
+        };
+        let total = self.local("total", term.ty, Some(&first));
         self.each_position(shape, false, |restater, at| {
             let at = place(at);
             let test = mask.map(|mask| restater.at(mask, &at)).transpose()?;
             restater.line(test.as_ref().map(|test| format!("if ({}) {{", test.text)).unwrap_or_default());
             let value = restater.at(term, &at)?;
-            restater.line(format!(
-                "{} = {};{}",
-                total.text,
-                arithmetic(operator, &total, &value).text,
-                if test.is_some() { " }" } else { "" }
-            ));
+            let (own, next) = (&total.text, &value.text);
+            restater.line(match operator {
+                "<" | ">" if total.ty.is_integer() => format!("if ({next} {operator} {own}) {own} = {next};"),
+                // A NaN gives way to any number.
+                "<" | ">" => format!("if ({next} {operator} {own} || {own} != {own}) {own} = {next};"),
+                _ => format!("{own} = {};", arithmetic(operator, &total, &value).text),
+            });
+            restater.line(if test.is_some() { "}" } else { "" });
             Ok(())
         })?;
         Ok(total)
@@ -86,6 +95,12 @@ impl Restater {
                 let mask = mask.as_ref().map(|mask| self.operand(mask)).transpose()?;
                 self.reduced(if name == "sum" { "+" } else { "*" }, array, dim, mask)
             }
+            ("maxval" | "minval", [dim, None]) | ("any" | "all", [dim]) if rank > 0 => {
+                let operators = [("maxval", ">"), ("minval", "<"), ("any", "||"), ("all", "&&")];
+                let operator = operators.iter().find(|known| known.0 == name).map_or("+", |known| known.1);
+                let dim = dim.as_ref().map(|dim| self.dimension(dim, rank)).transpose()?;
+                self.reduced(operator, array, dim, None)
+            }
             ("count", [dim]) if rank > 0 => {
                 let dim = dim.as_ref().map(|dim| self.dimension(dim, rank)).transpose()?;
                 let ones = Operand::new(Scalar::Int, array.shape.clone(), |_, _| Ok(Value::integer(1.into())));
@@ -96,6 +111,7 @@ impl Restater {
                     Ok(Value::new(format!("conj{}({})", suffix(own[0].ty), own[0].text), own[0].ty))
                 };
                 let is_conjugated = name == "dot_product" && category(array.ty) == Category::Complex;
+                self.intrinsics.extend(is_conjugated.then(|| "conjg".into()));
                 let left = if is_conjugated { self.elemental(vec![array], conjugated)? } else { array };
                 let right = if name == "matmul" { self.reused(second)? } else { self.operand(second)? };
                 if right.shape.is_empty() { Err(self.unread_call(name)) } else { self.product(left, right) }

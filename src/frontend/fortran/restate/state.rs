@@ -197,6 +197,8 @@ pub struct Restater {
     pub temporaries: Vec<(String, Scalar, usize)>,
     pub held: Vec<String>,
     pub tests: Vec<String>,
+    /// The intrinsics that new code may call.
+    pub intrinsics: BTreeSet<String>,
     /// Every name of the file in lower case, and those that have been made up.
     pub taken: BTreeSet<String>,
     /// What has been read and written so far, in order.
@@ -333,6 +335,13 @@ impl Restater {
             restater.store(&copy, at, &value)
         })?;
         Ok(copy)
+    }
+
+    /// Makes the guard test that the extent is not 0.
+    pub fn require_elements(&mut self, extent: &Linear) {
+        if extent.as_constant().is_none_or(|count| count < 1) {
+            self.line(format!("if ({extent} < 1) abort();"));
+        }
     }
 
     /// Makes the guard test that the two are equal. The C front end reads it as an assertion.
