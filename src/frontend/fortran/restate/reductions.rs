@@ -8,6 +8,9 @@ use crate::frontend::fortran::parse::syntax::{Category, Expr};
 use crate::frontend::fortran::resolve::kinds::category;
 use crate::model::{LOGICAL, Scalar};
 
+/// From a position among the terms of one result to the position in the array that is folded.
+type Placing<'a> = &'a dyn Fn(&[Linear]) -> Vec<Linear>;
+
 impl Restater {
     /// The sum, the product or the like of `term` over a shape, in the order of an array's elements. Terms count where the mask holds.
     fn folded(
@@ -15,7 +18,7 @@ impl Restater {
         operator: &str,
         term: &Operand,
         mask: Option<&Operand>,
-        (shape, place): (&[Linear], &dyn Fn(&[Linear]) -> Vec<Linear>),
+        (shape, place): (&[Linear], Placing),
     ) -> Result<Value> {
         let first = match operator {
             "<" | ">" => {
