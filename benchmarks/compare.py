@@ -76,8 +76,8 @@ def contest(source: Path, kernel: Kernel | None, folder: Path, chosen: argparse.
         polyseek(*tune, "--out", folder / "run")
         sources["polyseek"] = folder / "run/best.c"
         if chosen.isl_only:
-            polyseek(*tune, "--isl-only", "--out", folder / "isl_only")
-            sources["isl_only"] = folder / "isl_only/best.c"
+            polyseek(*tune, "--isl-only", "--out", folder / "isl_run")
+            sources["isl_only"] = folder / "isl_run/best.c"
         sources |= {f"after_{at}s": early_output(source, flags, folder / "run", at) for at in chosen.after}
     except SystemExit as failure:
         print(failure, file=sys.stderr)

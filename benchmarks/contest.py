@@ -1,9 +1,9 @@
 """The strategies of `explore` against chance, on stored distributions.
 
-Each kernel's whole space is timed and kept in results/contest, and each strategy is replayed on it. The fastest programs
-are timed in several more passes, or the machine's drift would decide which are near the best. Only different programs
-count as candidates, so random search is not charged for its repeats. `--live` then runs strategies.py, for the spaces
-that are too large to store.
+Each kernel's whole space is timed and kept in results/contest, and each strategy is replayed on it. The fastest
+programs are timed in several more passes, or the machine's drift would decide which are near the best. Only different
+programs count as candidates, so random search is not charged for its repeats. `--live` then runs strategies.py, for
+the spaces that are too large to store.
 """
 
 import argparse

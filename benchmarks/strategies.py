@@ -1,7 +1,7 @@
 """The strategies of `explore`, run live with equally many candidates, on the LetSee paper's kernels or others.
 
-A search is represented by its winner. If nothing clearly beat the source, its fastest row stands in, and may score under 1.
-All of a kernel's are built into programs with gcc, and timed in turn with the original.
+A search is represented by its winner. If nothing clearly beat the source, its fastest row stands in, and may score
+under 1. All of a kernel's are built into programs with gcc, and timed in turn with the original.
 """
 
 import argparse
@@ -106,7 +106,9 @@ def compare(table: str, subjects: list[Subject]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sources", type=Path, nargs="*", help="programs that print their seconds [default: the paper's]")
+    parser.add_argument(
+        "sources", type=Path, nargs="*", help="programs that print seconds [default: the paper's]"
+    )
     parser.add_argument("--flags", default="", help="-D and -I options for them")
     parser.add_argument("--with", dest="others", type=Path, action="append", default=[], help="another source file")
     parser.add_argument("--out", default="strategies.csv", help="the table's name in results/")
