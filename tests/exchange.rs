@@ -106,3 +106,17 @@ fn a_small_fusion_space_is_timed_whole_and_may_be_tiled() {
     assert!(scratch.column("tiled", "status").iter().all(|status| ["ok", "same"].contains(&&**status)));
     scratch.polyseek(&format!("{line} --strategy genetic")).refused(&["affine space"]);
 }
+
+#[test]
+fn a_schedule_whose_first_tiling_is_illegal_still_gets_code() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "k.c",
+        "void k(int n, int m, double x[40], double B[40][40]) {\n#pragma scop\n\
+         for (int i = n; i > 0; i -= 2) for (int j = 0; j < m; j++) x[j] += B[i][j];\n#pragma endscop\n}\n",
+    );
+    let line = "explore k.c --param n=30,m=30 --cflags=-O1 --repeats 1 --bounds=-1,1,0,0,0,0 --tiled";
+    scratch.polyseek(&format!("{line} --split any --max-candidates 12 --out run")).ok();
+    let statuses = scratch.column("run", "status");
+    assert!(statuses.len() > 3 && statuses.iter().all(|status| ["ok", "same"].contains(&&**status)), "{statuses:?}");
+}

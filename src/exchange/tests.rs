@@ -57,6 +57,8 @@ fn each_format_gives_back_the_order_that_was_written() {
             let read = imported(&region, &text).unwrap_or_else(|error| panic!("{error}\n{text}"));
             assert!(expected.len() > 10 && order(region.scop(), &read) == expected, "{text}");
         }
+        let document = format!("---\n{}", export(region.scop(), &schedule, Format::Isl).unwrap());
+        assert_eq!(order(region.scop(), &imported(&region, &document).unwrap()), expected);
     }
 }
 

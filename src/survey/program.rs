@@ -15,7 +15,7 @@ use super::recorder;
 use crate::backend::c::recording::{self, UNIT_MACRO};
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::{Builder, Built, PROGRAM_LIMIT};
-use crate::frontend::{Compiler, Nest, ORIGINAL_MACRO, Outline, Size, Source};
+use crate::frontend::{Compiler, Nest, ORIGINAL_MACRO, Outline, Size, Source, is_fortran};
 use crate::os::interrupted;
 
 pub struct Unit {
@@ -96,7 +96,11 @@ impl Program {
             first_site += sites;
         }
         let first = units.iter().find(|unit| unit.outline.is_some()).ok_or_else(|| {
-            Error::refused("the program has no C file that can be read").remedy("name its sources, which end in .c")
+            let remedy = match units.iter().any(|unit| is_fortran(&unit.input.path)) {
+                true => "Fortran is not surveyed; tune its procedures with `polyseek tune FILE --function NAME`",
+                false => "name its sources, which end in .c",
+            };
+            Error::refused("the program has no C file that can be read").remedy(remedy)
         })?;
         Ok(Program { builder: Builder::new(&first.input.compiler, false)?, units, members: OnceLock::new() })
     }

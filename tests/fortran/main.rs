@@ -5,6 +5,7 @@ mod common;
 mod differential;
 mod generator;
 mod reading;
+mod recipes;
 mod searches;
 
 use std::path::{Path, PathBuf};
@@ -70,23 +71,6 @@ fn variants_print_the_bits_of_the_original() {
             }
         }
     });
-}
-
-#[test]
-fn the_recipe_for_lu_runs_on_fortran() {
-    if !has("gfortran") {
-        return;
-    }
-    let scratch = Scratch::new();
-    let program = "      PROGRAM MAIN\n      DOUBLE PRECISION A(0:69,0:69)\n      N = 70\n\
-        \x20     A = RESHAPE([(1D0/(1+MOD(I*I,71)), I = 1, 4900)], [70,70])\n      FORALL (I = 0:69) A(I,I) = 9\n\
-        C$PRAGMA SCOP\n      DO K = 0, N-2\n      DO I = K+1, N-1\n      A(K,I) = A(K,I)/A(K,K)\n      ENDDO\n\
-        \x20     DO I = K+1, N-1\n      DO J = K+1, N-1\n      A(J,I) = A(J,I) - A(K,I)*A(J,K)\n      ENDDO\n      ENDDO\n\
-        \x20     ENDDO\nC$PRAGMA ENDSCOP\n      PRINT '(4Z17)', A\n      END\n";
-    scratch.write("lu.f", program);
-    scratch.polyseek(&format!("apply lu.f --recipe {} -o out.f", repository("bench_kernels/lu.recipe"))).ok();
-    insist_on_new_loops(&scratch.path("out.f"));
-    assert_eq!(execute(&scratch, "out.f", &["-O0"]).ok(), execute(&scratch, "lu.f", &[]).ok());
 }
 
 #[test]

@@ -39,6 +39,7 @@ fn what_is_not_taken_is_refused_with_its_line_and_its_cause() {
         scratch.write("k.f90", subroutine(declarations, region));
         scratch.polyseek("deps k.f90").refused(&[&format!("k.f90{line}"), cause, "help:"]);
     }
+    scratch.polyseek("survey k.f90").refused(&["Fortran is not surveyed", "--function"]);
 }
 
 #[test]

@@ -9,8 +9,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-pub use self::fortran::FortranCompiler;
-
 use self::arguments::{Argument, Role};
 use super::patch_lines::ORIGINAL_MACRO;
 use super::source::Source;
@@ -24,6 +22,13 @@ pub struct Compiler {
     pub defines: Vec<String>,
     pub includes: Vec<PathBuf>,
     pub fortran: FortranCompiler,
+}
+
+#[derive(Clone, Debug)]
+pub struct FortranCompiler {
+    /// The program, and any words after it.
+    pub program: Vec<String>,
+    pub flags: Vec<String>,
 }
 
 impl Default for Compiler {

@@ -3,18 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::Compiler;
+use super::{Compiler, FortranCompiler};
 use crate::diagnostic::{Error, Result};
 
 /// The beginnings of the flags that decide what code a C compiler and a Fortran compiler make alike.
 const SHARED_FLAGS: [&str; 7] = ["-O", "-m", "-ffast-math", "-fno-fast-math", "-ffp-contract", "-fopenmp", "-funroll"];
-
-#[derive(Clone, Debug)]
-pub struct FortranCompiler {
-    /// The program, and any words after it.
-    pub program: Vec<String>,
-    pub flags: Vec<String>,
-}
 
 impl FortranCompiler {
     /// The flags with which C is compiled like its Fortran.
