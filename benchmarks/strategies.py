@@ -106,9 +106,7 @@ def compare(table: str, subjects: list[Subject]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "sources", type=Path, nargs="*", help="programs that print seconds [default: the paper's]"
-    )
+    parser.add_argument("sources", type=Path, nargs="*", help="programs that print seconds [default: the paper's]")
     parser.add_argument("--flags", default="", help="-D and -I options for them")
     parser.add_argument("--with", dest="others", type=Path, action="append", default=[], help="another source file")
     parser.add_argument("--out", default="strategies.csv", help="the table's name in results/")
