@@ -101,6 +101,11 @@ impl Error {
         self.remedy = Some(remedy.into());
         self
     }
+
+    /// The same, unless it has a remedy of its own.
+    pub fn or_remedy(self, remedy: &str) -> Error {
+        if self.remedy.is_some() { self } else { self.remedy(remedy) }
+    }
 }
 
 /// Longer source lines are not quoted.

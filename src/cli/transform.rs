@@ -12,7 +12,7 @@ use super::streams::Streams;
 use crate::backend::splice;
 use crate::diagnostic::{Error, Result};
 use crate::evaluate::{Machine, Observer, sample_affine, sample_steps, sample_tuning};
-use crate::frontend::{ORIGINAL_MACRO, Source, is_fortran};
+use crate::frontend::{ORIGINAL_MACRO, Source, output_suffix};
 use crate::lower::dump_after;
 use crate::recipe;
 use crate::run::{Loaded, ensure_distinct, write_whole};
@@ -160,8 +160,7 @@ pub fn sample(options: &options::Sample, streams: &mut Streams) -> Result<()> {
         };
         variants.push(samples.into_iter().map(|(steps, code)| (text(&steps), code)).collect::<Vec<_>>());
     }
-    let (stem, path) = (loaded.stem(), &loaded.program.source.path);
-    let suffix = path.extension().filter(|_| is_fortran(path)).map_or("c".into(), |suffix| suffix.to_string_lossy());
+    let (stem, suffix) = (loaded.stem(), output_suffix(&loaded.program.source.path));
     let paths: Vec<_> = (1..=variants.iter().map(Vec::len).max().unwrap_or(0))
         .map(|number| options.out.join(format!("{stem}-{number:03}.{suffix}")))
         .collect();

@@ -16,7 +16,7 @@ pub use c::{
     GENERATED_SUFFIX, Inspection, Listed, Nest, ORIGINAL_MACRO, Outline, PatchLine, Position, Size, inspect,
     patch_lines, whole_database,
 };
-pub use fortran::{UNBROKEN, declaration as fortran_declaration, is_fortran};
+pub use fortran::{UNBROKEN, declaration as fortran_declaration, is_fortran, output_suffix};
 
 use crate::diagnostic::Result;
 use crate::model::Scop;

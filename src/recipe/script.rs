@@ -49,15 +49,9 @@ struct Reader<'a> {
 
 impl Script {
     pub fn parse(file: &str, text: &str) -> Result<Script> {
-        let lines =
-            Reader { cursor: Cursor::new(file, text), lines: 0, nesting: 0 }.block(None).map_err(
-                |error| match error.remedy {
-                    Some(_) => error,
-                    None => {
-                        error.remedy("a recipe has steps such as tile(0, 2, 32), constants such as T = 32, and `if`")
-                    }
-                },
-            )?;
+        let lines = Reader { cursor: Cursor::new(file, text), lines: 0, nesting: 0 }.block(None).map_err(|error| {
+            error.or_remedy("a recipe has steps such as tile(0, 2, 32), constants such as T = 32, and `if`")
+        })?;
         Ok(Script { file: file.to_owned(), text: text.to_owned(), lines })
     }
 }

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{dependences, table};
-use crate::backend::generate;
-use crate::backend::show_statement;
+use crate::backend::{generate, show_statement};
 use crate::diagnostic::Result;
 use crate::math::{Notation, Polyhedron};
 use crate::recipe::{Choices, Parameter, Recipe, Topic};

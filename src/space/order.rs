@@ -104,14 +104,13 @@ impl<'a> Orders<'a> {
         let mut digest = Sha(Sha256::new());
         let running: Vec<_> =
             self.boxes.iter().enumerate().filter_map(|(id, ranges)| Some((id, ranges.as_ref()?))).collect();
-        let row = |value: &QuasiAffine, depth: usize| self.row(value, depth);
         for (at, &(a, ranges)) in running.iter().enumerate() {
             let times = |id: usize| {
                 (0..rows.dimensions())
-                    .map(move |dimension| row(&rows.row(id, dimension), self.scop.statements[id].depth()))
+                    .map(move |dimension| self.row(&rows.row(id, dimension), self.scop.statements[id].depth()))
             };
             let forms = times(a)
-                .chain((0..ranges.len()).map(|depth| row(&self.scop.statements[a].forward(depth), ranges.len())));
+                .chain((0..ranges.len()).map(|depth| self.row(&self.scop.statements[a].forward(depth), ranges.len())));
             let differences: Vec<_> = ranges.iter().map(|(low, high)| (low - high, high - low)).collect();
             normal_form(forms.map(|form| Row { constant: 0, ..form }), &differences, Vec::new(), false)?
                 .hash(&mut digest);

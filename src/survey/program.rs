@@ -74,10 +74,7 @@ fn outline(input: &Input) -> Result<Option<Outline>> {
     let text = input
         .compiler
         .run(command.args(["-E", "-w"]).arg(&input.path), &format!("preprocess {}", input.path.display()));
-    let text = text.map_err(|error| match error.remedy {
-        Some(_) => error,
-        None => error.remedy("pass the same -I and -D options as your build does"),
-    })?;
+    let text = text.map_err(|error| error.or_remedy("pass the same -I and -D options as your build does"))?;
     Ok(Some(Outline::of(text)))
 }
 

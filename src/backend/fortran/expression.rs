@@ -7,7 +7,7 @@ use crate::math::{Op, QuasiAffine};
 use crate::model::{Binary, Home, Scalar, Unary};
 
 /// The functions of the model that Fortran has under other names. Those on `float` end in `f` besides.
-const FUNCTIONS: [(&str, &str); 18] = [
+const FUNCTIONS: [(&str, &str); 17] = [
     ("fabs", "abs"),
     ("cabs", "abs"),
     ("fmin", "min"),
@@ -25,7 +25,6 @@ const FUNCTIONS: [(&str, &str); 18] = [
     ("clog", "log"),
     ("csin", "sin"),
     ("ccos", "cos"),
-    ("erf", "erf"),
 ];
 
 fn is_test(expr: &Expr) -> bool {

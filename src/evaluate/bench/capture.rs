@@ -65,11 +65,9 @@ fn host_sources(
         }
         (false, _, own) => {
             others = if program.has_main && own.is_none() { setup.others.clone() } else { Vec::new() };
-            source.path.set_extension(if own.is_some() {
-                "c".as_ref()
-            } else {
-                program.source.path.extension().unwrap_or_default()
-            });
+            if own.is_some() {
+                source.path.set_extension("c");
+            }
             driver::program(scop, &setup.values)?.into_bytes()
         }
     };

@@ -3,7 +3,7 @@
 use super::parse::syntax::{Expr, Form, Statement};
 use super::region::Context;
 use super::resolve::scopes::Scope;
-use super::restate::inline::statement_function;
+use super::restate::inline::executed;
 use super::site::Site;
 use crate::diagnostic::{Error, Result};
 use crate::model::Scop;
@@ -40,12 +40,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn everywhere(&mut self) {
-        let scopes = &*self.context.scopes;
-        let body = &scopes[self.scope].body;
-        self.among(
-            &body[body.iter().take_while(|first| statement_function(scopes, self.scope, first).is_some()).count()..],
-            &[],
-        );
+        self.among(executed(&self.context.scopes, self.scope), &[]);
     }
 
     /// Takes the longest run from each loop to a later one that can be analysed, and otherwise looks inside.

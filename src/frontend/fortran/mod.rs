@@ -16,7 +16,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 pub use assumptions::UNBROKEN;
-pub use preprocess::form::is_fortran;
+pub use preprocess::form::{is_fortran, output_suffix};
 pub use restate::function::declaration;
 
 use self::discover::Search;

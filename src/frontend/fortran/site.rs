@@ -93,9 +93,7 @@ impl<'a> Site<'a> {
                     return Err(refuse("!$pragma endscop with no !$pragma scop", marker, pairing));
                 }
                 ("pragmaendscop", Some((start, first))) => {
-                    if let Some(&line) =
-                        file.parsed.unread.range(start..at).chain(file.parsed.skipped.range(start..at)).min()
-                    {
+                    if let Some(line) = file.parsed.first_gap(start..at) {
                         return Err(unread(file, line));
                     }
                     let found = file.parsed.units.iter().enumerate().find_map(|(unit, own)| {
@@ -194,9 +192,7 @@ impl<'a> Site<'a> {
         let refuse =
             |line: usize, message: &str, remedy: &str| Err(Error::refused(message).at(file.place(line)).remedy(remedy));
         let find = |test: &dyn Fn(&Line) -> bool| range.clone().find(|&at| test(&lines[at]));
-        if let Some(&line) =
-            file.parsed.unread.range(range.clone()).chain(file.parsed.skipped.range(range.clone())).min()
-        {
+        if let Some(line) = file.parsed.first_gap(range.clone()) {
             return Err(unread(file, line));
         }
         if find(&|line| *line.origin.file != file.text.source.name()).is_some() {

@@ -20,7 +20,7 @@ pub use stored::{Link, Listing, Run, listings};
 pub use summary::{Identity, Outcome, Summary};
 pub use table::{Columns, Row, Status, Subject};
 
-use crate::frontend::is_fortran;
+use crate::frontend::output_suffix;
 
 /// The version of a run folder's files: the one that this release writes, and the newest that it reads.
 const FORMAT: u64 = 1;
@@ -32,12 +32,9 @@ const BEST_FILE: &str = "best.c";
 pub const BEST_RECIPE: &str = "best.recipe";
 pub const REPORT: &str = "report.html";
 
-/// The name of the file with the winners, for a run on `source`. A Fortran file keeps its suffix, which tells its form.
+/// The name of the file with the winners, for a run on `source`.
 pub fn best_file_name(source: &Path) -> String {
-    source
-        .extension()
-        .filter(|_| is_fortran(source))
-        .map_or(BEST_FILE.into(), |suffix| format!("best.{}", suffix.display()))
+    format!("best.{}", output_suffix(source))
 }
 
 /// The files that a run in `folder` writes.

@@ -104,13 +104,7 @@ impl<'a> Text<'a> {
         if os::interrupted() {
             return Err(Error::interrupted());
         }
-        let output = output.map_err(|error| {
-            if error.remedy.is_some() {
-                error
-            } else {
-                error.remedy("pass the same -I and -D options as your build does")
-            }
-        })?;
+        let output = output.map_err(|error| error.or_remedy("pass the same -I and -D options as your build does"))?;
         if output.len() > OUTPUT_LIMIT {
             let error =
                 Error::refused(format!("{} is over {} MB after preprocessing", source.name(), OUTPUT_LIMIT >> 20));

@@ -1,6 +1,7 @@
 //! The program units of a file.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::declarations::type_spec;
 use super::nodes::Node;
@@ -20,6 +21,13 @@ pub struct Parsed {
     pub skipped: BTreeSet<usize>,
 }
 
+impl Parsed {
+    /// The first of these statements that is unread or skipped.
+    pub fn first_gap(&self, statements: Range<usize>) -> Option<usize> {
+        self.unread.range(statements.clone()).chain(self.skipped.range(statements)).min().copied()
+    }
+}
+
 fn is_skipped(line: &Line) -> bool {
     let begins = ["data", "namelist", "format"].iter().any(|keyword| after(&line.text, keyword).is_some());
     let is_name_of_construct = || outermost(&line.text, ':').next().is_some();
@@ -27,7 +35,7 @@ fn is_skipped(line: &Line) -> bool {
 }
 
 /// The lines of the innermost errors.
-fn errors(node: Node, found: &mut Vec<std::ops::Range<usize>>) {
+fn errors(node: Node, found: &mut Vec<Range<usize>>) {
     let before = found.len();
     node.tokens().into_iter().filter(|child| child.node.has_error()).for_each(|child| errors(child, found));
     found.extend((found.len() == before).then(|| node.lines()));

@@ -34,10 +34,9 @@ pub fn preprocessed(path: &Path, source: &Source, compiler: &Compiler) -> Result
     let mut command = compiler.fortran_for(source.folder());
     let output = compiler
         .run_fortran(command.args(["-E", "-cpp", "-dD", "-w"]).arg(path), &format!("preprocess {}", source.name()));
-    output.map(|bytes| decoded(&bytes)).map_err(|error| match error.remedy {
-        Some(_) => error,
-        None => error.remedy("pass the same -I and -D options as your build does"),
-    })
+    output
+        .map(|bytes| decoded(&bytes))
+        .map_err(|error| error.or_remedy("pass the same -I and -D options as your build does"))
 }
 
 impl Expanded {

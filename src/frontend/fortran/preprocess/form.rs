@@ -25,6 +25,11 @@ pub fn is_fortran(path: &Path) -> bool {
     FIXED_SUFFIXES.iter().chain(&FREE_SUFFIXES).any(|known| known.eq_ignore_ascii_case(suffix(path)))
 }
 
+/// The suffix of a file that is made from `source`. That of a Fortran file tells its form, and so is kept.
+pub fn output_suffix(source: &Path) -> &str {
+    if is_fortran(source) { suffix(source) } else { "c" }
+}
+
 impl Layout {
     pub fn of(path: &Path, flags: &[String]) -> Layout {
         let suffix = suffix(path);

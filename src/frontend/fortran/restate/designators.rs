@@ -143,7 +143,7 @@ impl Restater {
     fn unchanging(&mut self, subscript: Option<&Expr>, array: &str) -> Result<String> {
         let is_steady = |subscript: &&Expr| {
             let is_own =
-                |name: &&str| self.frames.len() == 1 && !self.frames[0].indices.contains_key(&name.to_lowercase());
+                |name: &&str| self.is_in_region() && !self.frames[0].indices.contains_key(&name.to_lowercase());
             subscript.is_polynomial()
                 && subscript.names().iter().all(|name| is_own(name) && !self.written.contains(&name.to_lowercase()))
         };

@@ -13,7 +13,7 @@ const DEPTH_LIMIT: usize = 16;
 const LINE_LIMIT: usize = 100_000;
 
 /// The name, the dummies and the value of a statement function.
-pub fn statement_function<'a>(
+fn statement_function<'a>(
     scopes: &Scopes,
     scope: Scope,
     statement: &'a Statement,
@@ -24,6 +24,12 @@ pub fn statement_function<'a>(
     let is_function =
         scopes.entity(owner, &own).dimensions.is_empty() && dummies.iter().all(|dummy| dummy.value.as_name().is_some());
     is_function.then_some((name, dummies, value))
+}
+
+/// The unit's statements after its statement functions.
+pub fn executed(scopes: &Scopes, scope: Scope) -> &[Statement] {
+    let body = &scopes[scope].body;
+    &body[body.iter().take_while(|first| statement_function(scopes, scope, first).is_some()).count()..]
 }
 
 impl Restater {
@@ -277,9 +283,7 @@ impl Restater {
     fn inlined(&mut self, procedure: Scope, actuals: Vec<Binding>) -> Result<Option<Operand>> {
         let scopes = self.scopes.clone();
         let (unit, file) = (&scopes[procedure], &scopes.files[procedure.file]);
-        let has_gaps = [&file.parsed.unread, &file.parsed.skipped]
-            .iter()
-            .any(|lines| lines.range(unit.lines.clone()).next().is_some());
+        let has_gaps = file.parsed.first_gap(unit.lines.clone()).is_some();
         let has_directives =
             scopes.lines(procedure)[1..].iter().any(|line| line.is_conditional || !line.directives.is_empty());
         if has_gaps || has_directives || unit.declarations.saves_all || file.text.uses_macros(&unit.lines) {
@@ -289,8 +293,7 @@ impl Restater {
             );
             return Err(self.refuse(message, "write its statements in the region"));
         }
-        let body = &unit.body
-            [unit.body.iter().take_while(|first| statement_function(&scopes, procedure, first).is_some()).count()..];
+        let body = executed(&scopes, procedure);
         let body = &body[..body.len() - usize::from(body.last().is_some_and(|last| matches!(last.form, Form::Return)))];
         let mut frame = Frame::new(procedure);
         // An internal procedure sees the variables of its host, which may be inlined itself.

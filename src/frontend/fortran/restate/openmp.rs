@@ -139,7 +139,7 @@ impl Restater {
 
     /// Restates the directives of the region that stand before this statement of its file.
     pub fn directives_before(&mut self, line: usize) -> Result<()> {
-        if self.frames.len() > 1 {
+        if !self.is_in_region() {
             return Ok(());
         }
         let scopes = self.scopes.clone();

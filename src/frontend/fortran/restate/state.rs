@@ -221,6 +221,11 @@ impl Restater {
         self.frames.last_mut().expect("the region's own frame stays")
     }
 
+    /// Whether the statements at hand are the region's own, and not an inlined procedure's.
+    pub fn is_in_region(&self) -> bool {
+        self.frames.len() == 1
+    }
+
     pub fn refuse(&self, message: impl Into<String>, remedy: &str) -> Error {
         Error::refused(message).at(self.scopes.files[0].place(self.origin)).remedy(remedy)
     }

@@ -5,11 +5,6 @@ use crate::diagnostic::Result;
 use crate::frontend::fortran::parse::syntax::{Branch, Control, Expr, Form, Indices, Repetition, Statement};
 
 impl Restater {
-    /// Whether the statements at hand are the region's own, and not an inlined procedure's.
-    fn is_in_region(&self) -> bool {
-        self.frames.len() == 1
-    }
-
     pub fn at_statement(&mut self, statement: &Statement, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let outer = self.origin;
         if self.is_in_region() {
