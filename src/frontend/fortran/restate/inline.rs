@@ -97,12 +97,14 @@ impl Restater {
         let is_own = entity.is("external")
             || entity.is("dummy")
             || matches!(scopes.declared(scope, &name), Ok(Meaning::Procedure(_)));
-        let is_intrinsic = !is_own && self.rehearse(|restater| restater.intrinsic(&name, arguments)).is_ok();
+        // A rehearsal reads the arguments once more, which doubles the work at each level of nested calls.
+        let is_intrinsic =
+            |restater: &mut Self| !is_own && restater.rehearse(|restater| restater.intrinsic(&name, arguments)).is_ok();
         match self.procedure(&name) {
-            Some(procedure) if !is_intrinsic => self.function(procedure, arguments).map(Some),
+            Some(procedure) if !is_intrinsic(self) => self.function(procedure, arguments).map(Some),
             None if is_own => Err(self.unread_call(&name)),
             _ => match scopes.meaning(scope, &name) {
-                Meaning::Unknown(_) if !is_intrinsic => Ok(None),
+                Meaning::Unknown(_) if !is_intrinsic(self) => Ok(None),
                 _ => self.intrinsic(&name, arguments).map(Some),
             },
         }
