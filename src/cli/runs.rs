@@ -27,7 +27,7 @@ pub fn announce(run: &Run, output: Option<&Path>, json: bool, streams: &mut Stre
 /// Refuses an output that is a table or a record of one of the runs.
 fn protect(output: &Path, runs: &[PathBuf]) -> Result<()> {
     let folder = |path: &PathBuf| if path.is_dir() { path.clone() } else { path.parent().unwrap_or(path).to_owned() };
-    let records = runs.iter().flat_map(|path| run::run_files(&folder(path))).filter(|file| !file.ends_with(REPORT));
+    let records = runs.iter().flat_map(|path| run::stored_files(&folder(path))).filter(|file| !file.ends_with(REPORT));
     records.chain(runs.iter().cloned()).try_for_each(|input| ensure_distinct(output, &[&input]))
 }
 

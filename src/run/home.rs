@@ -9,7 +9,7 @@ use crate::diagnostic::Result;
 
 /// Refuses a run in `folder` that would replace an input, or could not deliver its best file.
 pub fn ensure_writable(loaded: &Loaded, settings: &Settings, folder: &Path) -> Result<()> {
-    let files = store::run_files(folder);
+    let files = store::run_files(folder, &loaded.program.source.path);
     let inputs: Vec<_> =
         settings.others.iter().chain(&settings.recipe).chain(&settings.stdin).map(PathBuf::as_path).collect();
     loaded.protect(files.iter().chain(&settings.output))?;

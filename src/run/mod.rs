@@ -31,5 +31,5 @@ pub use loaded::{Loaded, Replacement, large_stacks};
 pub use replay::{Replay, replay};
 pub use store::{
     Baseline, Link, Listing, Outcome, REPORT, Row, Run, Status, Subject, Summary, ensure_deliverable, ensure_distinct,
-    merge, run_files, runs_in, shard_folder, shards_in, usual_folders, write_whole,
+    merge, runs_in, shard_folder, shards_in, stored_files, usual_folders, write_whole,
 };

@@ -253,7 +253,7 @@ impl Folder {
                 .remedy("pass another --out, or delete the folder"))
         };
         let Some(stored) = Record::read(path)? else {
-            let is_used = run::run_files(path).iter().any(|file| file.exists());
+            let is_used = run::stored_files(path).iter().any(|file| file.exists());
             return if is_used { refuse("the files of another run".into()) } else { Ok(None) };
         };
         match stored.difference(identity) {

@@ -52,3 +52,13 @@ fn sizes_may_be_given_and_a_program_may_begin_in_c() {
         assert_all_ran(&scratch, run);
     }
 }
+
+#[test]
+fn a_file_of_the_users_with_the_winners_name_is_not_overwritten() {
+    if has("gfortran") {
+        let (scratch, case) = (Scratch::new(), repository("tests/cases/fortran/data.f90"));
+        scratch.write("best.f90", "! mine\n");
+        scratch.polyseek(&format!("tune {case} {QUICK} --out .")).refused(&["best.f90", "would be overwritten"]);
+        assert_eq!(std::fs::read_to_string(scratch.path("best.f90")).unwrap(), "! mine\n");
+    }
+}

@@ -64,8 +64,10 @@ pub fn ensure_deliverable(output: &Path, folder: Option<&Path>) -> Result<()> {
         return Err(Error::refused(message).remedy("give -o a file in an existing folder"));
     }
     let absolute = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let is_taken = |file: &std::path::PathBuf| !file.ends_with(super::BEST_FILE) && absolute(file) == absolute(output);
-    match folder.is_some_and(|folder| super::run_files(folder).iter().any(is_taken)) {
+    let is_taken = |file: &std::path::PathBuf| {
+        !file.ends_with(super::best_file_name(output)) && absolute(file) == absolute(output)
+    };
+    match folder.is_some_and(|folder| super::run_files(folder, output).iter().any(is_taken)) {
         true => Err(Error::refused(format!("{} is one of the run's own files", output.display()))
             .remedy("give -o another name")),
         false => Ok(()),

@@ -25,11 +25,17 @@ pub struct RunFolder {
     pub earlier: Vec<Entry>,
 }
 
-/// The summary of the run in a folder, if there is one. Other files with a run's names are refused.
-pub(super) fn occupant(path: &Path) -> Result<Option<Summary>> {
+/// The files of whichever run is in `folder`.
+pub fn stored_files(folder: &Path) -> [PathBuf; 7] {
+    let source = Summary::read(folder).ok().flatten().map(|summary| summary.source).unwrap_or_default();
+    run_files(folder, source.as_ref())
+}
+
+/// The summary of the run in a folder, if there is one. Other files with the names of a run on `source` are refused.
+pub(super) fn occupant(path: &Path, source: &str) -> Result<Option<Summary>> {
     let summary = Summary::read(path)?;
     let is_used = |file: &PathBuf| file.metadata().is_ok_and(|status| status.len() > 0);
-    match run_files(path).into_iter().find(is_used).filter(|_| summary.is_none()) {
+    match run_files(path, source.as_ref()).into_iter().find(is_used).filter(|_| summary.is_none()) {
         Some(file) => {
             Err(Error::refused(format!("{} is not from a polyseek run, and would be overwritten", file.display()))
                 .remedy("pass another --out"))
@@ -54,7 +60,7 @@ impl RunFolder {
     /// The summary of the run in `path` that one like `wanted` would go on from. A folder that holds anything
     /// else of value is refused. Nothing is written.
     pub fn inspect(path: &Path, wanted: &Summary) -> Result<Option<Summary>> {
-        let Some(stored) = occupant(path)? else { return Ok(None) };
+        let Some(stored) = occupant(path, &wanted.source)? else { return Ok(None) };
         let refuse = |what: String| Err(Error::refused(format!("{} holds {what}", path.display())).remedy(ELSEWHERE));
         match stored.difference(wanted, |_| true) {
             _ if !stored.merged.is_empty() => refuse("a merged run".into()),
@@ -97,7 +103,7 @@ impl RunFolder {
         write_whole(&path.join(SUMMARY), summary.text()?.as_bytes())?;
         if kept.is_empty() {
             table.append(&columns.header()?)?;
-            run_files(path).iter().skip(2).for_each(|stale| _ = std::fs::remove_file(stale));
+            run_files(path, summary.source.as_ref()).iter().skip(2).for_each(|stale| _ = std::fs::remove_file(stale));
         }
         let mut journal = Log::open(&path.join(JOURNAL))?;
         let (earlier, length) = journal::parse(&journal.read()?, rows.len());

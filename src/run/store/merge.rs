@@ -198,7 +198,7 @@ pub fn merge(paths: &[PathBuf], out: &Path, mix_machines: bool) -> Result<Vec<St
     let mut summary = summarise(&shards, best, compare(&shards, mix_machines)?);
     let inputs: Vec<_> = paths.iter().map(PathBuf::as_path).collect();
     ensure_distinct(out, &inputs)?;
-    let ensure_free = || match occupant(out)? {
+    let ensure_free = || match occupant(out, &best.summary.source)? {
         Some(stored) if stored.merged.is_empty() => {
             Err(Error::refused(format!("{} holds a run of its own", out.display())).remedy("pass another --out"))
         }

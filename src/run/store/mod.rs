@@ -13,7 +13,7 @@ mod table;
 use std::path::{Path, PathBuf};
 
 pub use files::{ensure_deliverable, ensure_distinct, write_whole};
-pub use folder::RunFolder;
+pub use folder::{RunFolder, stored_files};
 pub use journal::{Baseline, Entry};
 pub use merge::{merge, runs_in, shard_folder, shards_in};
 pub use stored::{Link, Listing, Run, listings};
@@ -28,7 +28,6 @@ const TABLE: &str = "results.csv";
 const JOURNAL: &str = "journal.jsonl";
 const SUMMARY: &str = "summary.json";
 pub const LISTINGS: &str = "regions.json";
-const BEST_FILE: &str = "best.c";
 pub const BEST_RECIPE: &str = "best.recipe";
 pub const REPORT: &str = "report.html";
 
@@ -37,9 +36,9 @@ pub fn best_file_name(source: &Path) -> String {
     format!("best.{}", output_suffix(source))
 }
 
-/// The files that a run in `folder` writes.
-pub fn run_files(folder: &Path) -> [PathBuf; 7] {
-    [TABLE, SUMMARY, JOURNAL, LISTINGS, BEST_FILE, BEST_RECIPE, REPORT].map(|name| folder.join(name))
+/// The files that a run on `source` writes in `folder`.
+pub fn run_files(folder: &Path, source: &Path) -> [PathBuf; 7] {
+    [TABLE, SUMMARY, JOURNAL, LISTINGS, &best_file_name(source), BEST_RECIPE, REPORT].map(|name| folder.join(name))
 }
 
 /// `polyseek-out/NAME`, `polyseek-out/NAME-2` and so on.
