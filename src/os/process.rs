@@ -27,11 +27,12 @@ pub fn kill(process: u32, group: bool) {
     }
 }
 
-/// Whether the thread is on a processor or waits for one.
-pub fn is_running(process: i64, thread: i64) -> bool {
-    let status = std::fs::read(format!("/proc/{process}/task/{thread}/stat")).unwrap_or_default();
+/// Whether the thread is on a processor or waits for one. `None` if it has ended.
+pub fn is_running(process: i64, thread: i64) -> Option<bool> {
+    let status = std::fs::read(format!("/proc/{process}/task/{thread}/stat")).ok()?;
     // The state follows the name, which is in parentheses and may hold any byte.
-    status.rsplit(|&byte| byte == b')').next().is_some_and(|fields| fields.starts_with(b" R"))
+    let state = *status.rsplit(|&byte| byte == b')').next()?.get(1)?;
+    (!b"ZX".contains(&state)).then_some(state == b'R')
 }
 
 /// The effective user's number.

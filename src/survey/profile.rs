@@ -32,7 +32,14 @@ fn sample(notes: &Notes, seconds: f64, samples: &mut Samples) -> Result<()> {
     let mut threads = notes.threads()?;
     threads.retain(|thread| !thread.is_helper);
     if threads.len() > 1 {
-        threads.retain(|thread| os::is_running(thread.process, thread.id));
+        // A worker that leaves by `_exit` or a signal stays in the notes.
+        let alive: Vec<_> = threads
+            .into_iter()
+            .filter_map(|thread| Some((os::is_running(thread.process, thread.id)?, thread)))
+            .collect();
+        let is_alone = alive.len() == 1;
+        threads =
+            alive.into_iter().filter(|&(is_running, _)| is_running || is_alone).map(|(_, thread)| thread).collect();
     }
     let each = seconds / threads.len() as f64;
     threads.into_iter().for_each(|thread| *samples.entry(thread.path).or_default() += each);
